@@ -1,0 +1,1 @@
+//! hostler's config, policy, runner, store and client.

@@ -1,0 +1,1 @@
+//! The events, items, requests and errors of hostler's contract.

@@ -1,0 +1,1 @@
+//! The SDK for hostler's providers.

@@ -1,0 +1,1 @@
+//! Runs any coding agent behind one contract.
