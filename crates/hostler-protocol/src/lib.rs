@@ -1,1 +1,34 @@
-//! The events, items, requests and errors of hostler's contract.
+//! The events, items, requests and errors of hostler's contract. This crate does no IO.
+//!
+//! Every enum is open: a name or event type from a newer hostler is kept as it came, and written back the same.
+
+#[macro_use]
+mod macros;
+
+mod error;
+mod event;
+mod id;
+mod item;
+mod provider;
+mod request;
+mod thread;
+mod time;
+mod turn;
+mod usage;
+
+pub use error::{ErrorCategory, Failure};
+pub use event::{
+    Event, EventBody, ItemDelta, ItemEvent, Notice, NoticeCode, RequestClosed, RequestOpened,
+    SessionOrigin, SessionStarted, Unhandled,
+};
+pub use id::{ItemId, RequestId, ThreadId, TurnId};
+pub use item::{Blob, ChangeKind, FileChange, Item, ItemFields, ItemKind, ItemStatus, TextField};
+pub use provider::{Capabilities, Gate, Mode, ProviderInfo, ProviderStatus};
+pub use request::{
+    Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Request, RequestKind,
+    RequestOutcome, Scope,
+};
+pub use thread::{Thread, ThreadOptions, ThreadSettings, ThreadStatus};
+pub use time::Timestamp;
+pub use turn::{Attempt, Outcome, TurnEnded, TurnOrigin, TurnStarted};
+pub use usage::{Cost, CostSource, Usage, UsageUpdate};

@@ -1,0 +1,74 @@
+use derive_new::new;
+use derive_setters::Setters;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::{Mode, Outcome, Request, ThreadId, Timestamp};
+
+/// What stays with a thread from turn to turn. `thread.created` and `thread.updated` carry all of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct ThreadSettings {
+    /// The thread's folder: absolute, with links resolved.
+    #[new(into)]
+    pub cwd: String,
+    #[new(into)]
+    pub provider: String,
+    pub mode: Mode,
+    /// Null leaves the choice to the provider.
+    #[new(default)]
+    pub model: Option<String>,
+    #[new(default)]
+    pub title: Option<String>,
+    #[new(default)]
+    #[serde(default)]
+    pub options: ThreadOptions,
+}
+
+/// Overrides of the provider's config. They are dropped when the thread changes provider.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct ThreadOptions {
+    pub base_url: Option<String>,
+    /// The name of the variable that holds the key.
+    pub key_env: Option<String>,
+}
+
+open_enum! {
+    /// What a thread is doing.
+    ThreadStatus {
+        Idle = "idle",
+        Queued = "queued",
+        Running = "running",
+        NeedsInput = "needs_input",
+        WaitingForQuota = "waiting_for_quota",
+    }
+}
+
+/// A thread as it stands at `last_seq`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Thread {
+    pub id: ThreadId,
+    #[serde(flatten)]
+    pub settings: ThreadSettings,
+    #[new(value = "ThreadStatus::Idle")]
+    pub status: ThreadStatus,
+    #[new(default)]
+    pub last_outcome: Option<Outcome>,
+    #[new(default)]
+    pub last_seq: u64,
+    /// How many turns have ended.
+    #[new(default)]
+    pub turns: u64,
+    /// The requests that wait for an answer, oldest first.
+    #[new(default)]
+    pub requests: Vec<Request>,
+    pub created_at: Timestamp,
+    #[new(value = "created_at")]
+    pub updated_at: Timestamp,
+}
