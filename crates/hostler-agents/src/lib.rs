@@ -1,1 +1,7 @@
-//! The dialects of the agents that hostler drives.
+//! The dialects of the agents that hostler drives. They use only the public SDK, mint no ids and start no process.
+
+// acp
+
+// claude
+
+// codex

@@ -1,1 +1,28 @@
-//! The SDK for hostler's providers.
+//! The SDK for hostler's providers. It knows no vendor.
+//!
+//! A [`Provider`] runs sessions: [`Command`]s go in and [`Report`]s come out. For an agent program, write an
+//! [`Agent`] with its [`Dialect`], a state machine without IO, and let [`Engine`] be the provider.
+
+mod children;
+mod command;
+mod declaration;
+mod dialect;
+pub mod diff;
+mod driver;
+mod engine;
+mod framing;
+mod provider;
+mod report;
+pub mod rpc;
+mod setup;
+
+pub use children::{Child, Children};
+pub use command::{Command, Prompt, Reply};
+pub use declaration::{Declaration, Program};
+pub use dialect::{Agent, Dialect, Exit, Launch, NotUnderstood, Output};
+pub use driver::Driver;
+pub use engine::Engine;
+pub use framing::MAX_FRAME_BYTES;
+pub use provider::{Link, Provider, SessionFuture};
+pub use report::{Ask, ItemReport, Report, SessionInfo, Text, TurnEnd};
+pub use setup::{Environment, Resume, Secret, SessionSetup};

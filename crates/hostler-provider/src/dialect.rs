@@ -1,0 +1,129 @@
+use std::time::Duration;
+
+use derive_new::new;
+use hostler_protocol::{Failure, ItemKind, TextField};
+use serde::{Deserialize, Serialize};
+
+use crate::{Command, Declaration, Environment, Report, SessionSetup, Text};
+
+/// An agent program. [`Engine`](crate::Engine) makes a provider of it.
+pub trait Agent: Send + Sync + 'static {
+    fn declaration(&self) -> Declaration;
+
+    /// Whether it has credentials of its own in this environment, judged without starting it.
+    fn is_signed_in(&self, _env: &Environment) -> bool {
+        true
+    }
+
+    /// Says how to start the program. This is the one place that may touch files; what the dialect needs of
+    /// them goes into `setup`.
+    fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>>;
+
+    /// Depends on `setup` alone, so that a recording replays anywhere.
+    fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect>;
+}
+
+/// How to start an agent's program.
+#[derive(Clone, Debug, PartialEq, new)]
+#[non_exhaustive]
+pub struct Launch {
+    /// They follow the setup's `command`. Never a prompt or a secret.
+    pub args: Vec<String>,
+    /// All of the environment: the setup's, with the agent's changes.
+    pub env: Environment,
+}
+
+/// An agent's protocol of JSON lines, as a state machine without IO.
+///
+/// `start` is called first and `handle_exit` last; the others come in any order between them.
+pub trait Dialect: Send {
+    fn start(&mut self, out: &mut Output);
+
+    fn handle_command(&mut self, command: Command, out: &mut Output);
+
+    /// `frame` is one line, with bad UTF-8 and lone surrogates replaced.
+    fn handle_frame(&mut self, frame: &str, out: &mut Output) -> Result<(), NotUnderstood>;
+
+    /// The time given to [`Output::set_timer`] has come.
+    fn handle_timer(&mut self, _out: &mut Output) {}
+
+    /// The program ended by itself, and all its output has been handled. A turn that is still open after this
+    /// fails as `crashed`.
+    fn handle_exit(&mut self, _exit: &Exit, _out: &mut Output) {}
+}
+
+/// A frame that a dialect cannot use. It becomes `provider.unhandled`, and the turn goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotUnderstood;
+
+impl From<serde_json::Error> for NotUnderstood {
+    fn from(_: serde_json::Error) -> Self {
+        Self
+    }
+}
+
+/// How a program ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]
+#[non_exhaustive]
+pub struct Exit {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    /// The end of its stderr.
+    #[new(into)]
+    pub stderr: String,
+}
+
+/// Collects what a dialect says: lines for the agent, and reports for the host.
+#[derive(Debug, Default)]
+pub struct Output {
+    pub(crate) now: Duration,
+    pub(crate) timer: Option<Duration>,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) reports: Vec<Report>,
+}
+
+impl Output {
+    /// The time since the session began.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// Asks for one `handle_timer` when [`now`](Self::now) reaches `at`, in place of any earlier wish.
+    pub fn set_timer(&mut self, at: Option<Duration>) {
+        self.timer = at;
+    }
+
+    /// Writes one JSON line to the agent.
+    pub fn send(&mut self, message: &impl Serialize) {
+        match serde_json::to_string(message) {
+            Ok(line) => {
+                // Node's readline also splits on these two.
+                self.bytes.extend(
+                    line.replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029").bytes(),
+                );
+                self.bytes.push(b'\n');
+            }
+            Err(error) => {
+                let message = format!("a message for the agent could not be written: {error}");
+                self.report(crate::TurnEnd::from(Failure::new(
+                    hostler_protocol::ErrorCategory::Protocol,
+                    message,
+                )));
+            }
+        }
+    }
+
+    pub fn report(&mut self, report: impl Into<Report>) {
+        self.reports.push(report.into());
+    }
+
+    /// Reports text to append, merged with the last report if that is text for the same field.
+    pub fn text(&mut self, key: &str, kind: ItemKind, field: TextField, text: &str) {
+        match self.reports.last_mut() {
+            Some(Report::Text(last)) if last.key == key && last.field == field => {
+                last.text.push_str(text)
+            }
+            _ => self.report(Text::new(key, kind, field, text)),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+use derive_new::new;
+use derive_setters::Setters;
+use hostler_protocol::{
+    Action, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, Notice, RequestKind,
+    TextField, UsageUpdate,
+};
+use serde::Serialize;
+
+use crate::Resume;
+
+/// A small fact about a session, keyed by the provider's own ids.
+///
+/// The host keeps the grammar of events whatever order these come in: it starts an item at its first mention,
+/// ignores what comes after an item's end, and closes what is open when the turn ends. Item keys are forgotten
+/// with their turn, but for those of background items. New items outside a turn are dropped, unless their parent
+/// is still open.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Report {
+    /// The session's program runs under this process id. The engine reports it.
+    Spawned(u32),
+    /// The session is ready: resumed if the setup asked for that, else new. Reported again with another id, it
+    /// says that the agent has dropped the conversation at the user's wish.
+    Opened(SessionInfo),
+    /// The session in the setup cannot be resumed, for this reason. The host closes this one and gives the prompt
+    /// to a new one, with a handoff.
+    Lost(String),
+    /// The agent holds the running turn's prompt, and this is how to resume it. Only this makes a session
+    /// resumable. Report it again whenever the handle changes.
+    Holds(Resume),
+    /// The agent began a turn by itself. Ignored while a turn runs.
+    AgentTurn,
+    Item(ItemReport),
+    Text(Text),
+    Ask(Ask),
+    /// The agent no longer waits for the ask with this key.
+    AskWithdrawn(String),
+    /// The running turn's own figures so far. They replace the last ones.
+    Usage(UsageUpdate),
+    Notice(Notice),
+    /// A frame that was not understood, or its head.
+    Unhandled(String),
+    TurnEnded(TurnEnd),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    #[new(into)]
+    pub native_id: String,
+    #[new(default)]
+    pub model: Option<String>,
+    /// If the session can do less than was declared.
+    #[new(default)]
+    pub capabilities: Option<Capabilities>,
+}
+
+/// Starts, updates or ends an item. Fields that are `None` stay as they were.
+///
+/// `text` and `output` are whole values: one that extends what the item had becomes a delta.
+#[derive(Clone, Debug, PartialEq, Serialize, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct ItemReport {
+    #[new(into)]
+    pub key: String,
+    /// The first report of an item fixes its kind, but a `tool` may become another kind.
+    pub kind: ItemKind,
+    /// Any status but `running` ends the item.
+    #[new(value = "ItemStatus::Running")]
+    pub status: ItemStatus,
+    /// By default the host makes one from the command, paths or tool name.
+    #[new(default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The key of the delegation that it is part of.
+    #[new(default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// Once set, the item and its children stay open past the end of a completed turn.
+    #[new(default)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+    #[new(default)]
+    #[serde(flatten)]
+    pub fields: ItemFields,
+}
+
+/// Appends to a field of an item, which starts here if it is new.
+#[derive(Clone, Debug, PartialEq, Serialize, new)]
+#[non_exhaustive]
+pub struct Text {
+    #[new(into)]
+    pub key: String,
+    pub kind: ItemKind,
+    pub field: TextField,
+    #[new(into)]
+    pub text: String,
+}
+
+/// The agent waits for a [`Reply`](crate::Reply). Report the item first, with its diff or plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct Ask {
+    pub key: String,
+    pub kind: RequestKind,
+    /// The key of the item that waits. If the ask is denied, the item ends as `denied`.
+    pub item: Option<String>,
+    pub action: Option<Action>,
+    /// The agent's own reason for asking.
+    pub reason: Option<String>,
+}
+
+impl Ask {
+    pub fn approval(key: impl Into<String>, action: Action) -> Self {
+        Self {
+            key: key.into(),
+            kind: RequestKind::Approval,
+            item: None,
+            action: Some(action),
+            reason: None,
+        }
+    }
+
+    /// Review of the `plan` item with the key `item`.
+    pub fn plan(key: impl Into<String>, item: impl Into<String>) -> Self {
+        Self {
+            key: key.into(),
+            kind: RequestKind::Plan,
+            item: Some(item.into()),
+            action: None,
+            reason: None,
+        }
+    }
+}
+
+/// How the agent says that a turn ended. The host's own record of a cancel overrides it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TurnEnd {
+    Completed,
+    Cancelled,
+    /// After an `auth` failure the host closes the session, so that the next turn sees a new sign-in.
+    Failed(Box<Failure>),
+}
+
+impl From<Failure> for TurnEnd {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(Box::new(failure))
+    }
+}
+
+macro_rules! report_from {
+    ($($body:ty => $variant:ident,)+) => {$(
+        impl From<$body> for Report {
+            fn from(body: $body) -> Self {
+                Self::$variant(body)
+            }
+        }
+    )+};
+}
+
+report_from! {
+    SessionInfo => Opened,
+    ItemReport => Item,
+    Text => Text,
+    Ask => Ask,
+    UsageUpdate => Usage,
+    Notice => Notice,
+    TurnEnd => TurnEnded,
+}

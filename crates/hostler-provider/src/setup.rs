@@ -1,0 +1,128 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use derive_new::new;
+use derive_setters::Setters;
+use hostler_protocol::Mode;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Everything that a session is started with. When any of it would differ, the host starts another.
+#[derive(Clone, Debug, PartialEq, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct SessionSetup {
+    /// The thread's folder: absolute, with links resolved.
+    #[new(into)]
+    pub cwd: PathBuf,
+    /// One of the declared modes.
+    pub mode: Mode,
+    /// A folder for files that the agent is pointed at. It exists, and only the user can enter it.
+    #[new(into)]
+    pub private_dir: PathBuf,
+    /// The program's path, then the arguments that the config gives. Empty if the provider runs none.
+    #[new(default)]
+    pub command: Vec<String>,
+    /// All of the program's environment.
+    #[new(default)]
+    pub env: Environment,
+    #[new(default)]
+    pub model: Option<String>,
+    /// As the user wrote it, with or without `/v1`. With this set there is always a `key`, and the agent must
+    /// not use its own sign-in.
+    #[new(default)]
+    pub base_url: Option<String>,
+    /// It goes in no argument or file that outlives the session, and stays out of the model's shell if it can.
+    #[new(default)]
+    pub key: Option<Secret>,
+    /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
+    #[new(default)]
+    pub ask_always: bool,
+    /// The folder's own hooks and agent settings may load.
+    #[new(default)]
+    pub trusted: bool,
+    /// Work may outlive its turn. When false, the session is closed right after the turn.
+    #[new(default)]
+    pub background: bool,
+    /// Text to add to the agent's own instructions.
+    #[new(default)]
+    pub instructions: Option<String>,
+    /// The session to go on with; none starts a new one.
+    #[new(default)]
+    pub resume: Option<Resume>,
+}
+
+/// What a later process needs to go on with a session. It is stored in the log, so it holds no secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct Resume {
+    #[new(into)]
+    pub native_id: String,
+    /// The provider's own, and small: a running total, for one.
+    #[new(default)]
+    pub state: Option<Value>,
+}
+
+/// A value that must not be shown. It cannot be serialized, and `Debug` hides it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(value: impl Into<String>) -> Self {
+        Self(value.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Secret(..)")
+    }
+}
+
+/// Environment variables. `Debug` shows their names only.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    /// This process's variables, but for those that are not UTF-8.
+    pub fn current() -> Self {
+        let text = |value: std::ffi::OsString| value.into_string().ok();
+        std::env::vars_os().filter_map(|(name, value)| Some((text(name)?, text(value)?))).collect()
+    }
+
+    /// An empty variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}
+
+impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.0.keys()).finish()
+    }
+}
