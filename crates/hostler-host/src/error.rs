@@ -1,0 +1,33 @@
+//! The host's own errors, in the contract's shape.
+
+use std::fmt::Display;
+
+use hostler_protocol::{ErrorCategory, Failure};
+
+pub type Result<T, E = Box<Failure>> = std::result::Result<T, E>;
+
+/// The user asked for something that cannot be. `code` is stable.
+pub(crate) fn mistake(
+    code: &str,
+    message: impl Into<String>,
+    hint: impl Into<String>,
+) -> Box<Failure> {
+    Failure::new(ErrorCategory::Config, message)
+        .with_code(code.to_owned())
+        .with_hint(hint.into())
+        .into()
+}
+
+/// Says what the host was doing when the system refused.
+pub(crate) trait Doing<T> {
+    /// `what` completes "could not …".
+    fn doing(self, what: &str) -> Result<T>;
+}
+
+impl<T, E: Display> Doing<T> for Result<T, E> {
+    fn doing(self, what: &str) -> Result<T> {
+        self.map_err(|cause| {
+            Failure::new(ErrorCategory::Unknown, format!("could not {what}: {cause}")).into()
+        })
+    }
+}

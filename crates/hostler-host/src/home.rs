@@ -1,0 +1,93 @@
+//! Where hostler keeps things.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use hostler_protocol::ThreadId;
+use hostler_provider::Environment;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Doing, Result};
+
+/// `sun_path` holds 104 bytes on macOS, and 108 on Linux.
+const MAX_SOCKET_PATH_BYTES: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Home {
+    state: PathBuf,
+    config: PathBuf,
+}
+
+impl Home {
+    /// `$HOSTLER_HOME`, else the platform's folders. Nothing is created.
+    pub(crate) fn locate(env: &Environment) -> Result<Self> {
+        if let Some(folder) = env.get("HOSTLER_HOME") {
+            return Ok(Self::at(&std::path::absolute(folder).doing("find HOSTLER_HOME")?));
+        }
+        let base = etcetera::choose_base_strategy().doing("find the home folder")?;
+        let state = base.state_dir().unwrap_or_else(|| base.data_dir());
+        Ok(Self { state: state.join("hostler"), config: base.config_dir().join("hostler") })
+    }
+
+    pub(crate) fn at(folder: &Path) -> Self {
+        Self { state: folder.to_owned(), config: folder.to_owned() }
+    }
+
+    pub(crate) fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    /// The user's decisions on which folders to trust.
+    pub(crate) fn trust_file(&self) -> PathBuf {
+        self.state.join("trust.json")
+    }
+
+    pub(crate) fn index_file(&self) -> PathBuf {
+        self.state.join("index.sqlite")
+    }
+
+    pub(crate) fn threads(&self) -> PathBuf {
+        self.state.join("threads")
+    }
+
+    pub(crate) fn thread(&self, id: &ThreadId) -> PathBuf {
+        self.threads().join(id.as_str())
+    }
+
+    /// Has a file for each thread whose log may be ahead of the index. Idle followers watch it.
+    pub(crate) fn live(&self) -> PathBuf {
+        self.state.join("live")
+    }
+
+    /// What no agent may read or change. The home itself may hold other things, even a workspace.
+    pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
+        vec![self.config_file(), self.trust_file(), self.index_file(), self.threads(), self.live()]
+    }
+
+    /// Depends on no variable, so that every client finds the same one. Its folder is created.
+    pub(crate) fn socket(&self, id: &ThreadId) -> io::Result<PathBuf> {
+        let user = rustix::process::geteuid().as_raw();
+        let beside_state = fs_err::canonicalize(&self.state)?.join("run");
+        let fits = beside_state.join(id.as_str()).as_os_str().len() <= MAX_SOCKET_PATH_BYTES;
+        let folder =
+            if fits { beside_state } else { PathBuf::from(format!("/tmp/hostler-{user}")) };
+        create_private_dir(&folder)?;
+        let found = fs_err::symlink_metadata(&folder)?;
+        if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
+            return Err(io::Error::other(format!(
+                "{} must be a folder that only you can enter",
+                folder.display()
+            )));
+        }
+        Ok(folder.join(id.as_str()))
+    }
+}
+
+/// Also creates its parents.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+}
