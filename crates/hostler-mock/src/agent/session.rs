@@ -47,11 +47,18 @@ impl Cancel {
 #[derive(Serialize)]
 #[serde(tag = "sessionUpdate", rename_all = "snake_case")]
 pub(super) enum Update<'a> {
-    UserMessageChunk { content: &'a Value },
-    AgentMessageChunk { content: Text<'a> },
-    AgentThoughtChunk { content: Text<'a> },
+    UserMessageChunk {
+        content: &'a Value,
+    },
+    AgentMessageChunk {
+        content: Text<'a>,
+    },
+    AgentThoughtChunk {
+        content: Text<'a>,
+    },
     ToolCall(&'a Value),
-    ToolCallUpdate(&'a Value),
+    #[serde(rename = "tool_call_update")]
+    ToolCallChange(&'a Value),
 }
 
 #[derive(Serialize)]

@@ -69,7 +69,7 @@ pub(super) fn snapshots(turn: &Turn, count: usize) -> io::Result<()> {
         so_far.push_str(&format!("line {line}\n"));
         // Not stored: the last update holds all of it.
         let fields = call.changes(IN_PROGRESS, output(&so_far));
-        turn.peer.write(&turn.session.encode(Update::ToolCallUpdate(&fields))?)?;
+        turn.peer.write(&turn.session.encode(Update::ToolCallChange(&fields))?)?;
     }
     call.update(status(!turn.cancel.is_set()), output(&so_far))
 }
@@ -156,7 +156,7 @@ impl<'a> ToolCall<'a> {
     }
 
     fn update(&self, status: &str, fields: Value) -> io::Result<()> {
-        self.turn.send(Update::ToolCallUpdate(&self.changes(status, fields)))
+        self.turn.send(Update::ToolCallChange(&self.changes(status, fields)))
     }
 
     fn changes(&self, status: &str, mut fields: Value) -> Value {

@@ -98,7 +98,16 @@ fn find<'a>(tools: &'a [Tool], names: &[&str]) -> Option<&'a Tool> {
 }
 
 fn shell(tools: &[Tool], command: &str) -> Option<Call> {
-    Some(find(tools, SHELL_TOOLS)?.call_with(&[(COMMAND, command)]))
+    match find(tools, SHELL_TOOLS) {
+        Some(tool) => Some(tool.call_with(&[(COMMAND, command)])),
+        None => javascript(tools, "exec_command", &json!({"cmd": command})),
+    }
+}
+
+/// Codex 0.177.3 has its newest models reach their tools through JavaScript given to `exec`.
+fn javascript(tools: &[Tool], name: &str, input: &Value) -> Option<Call> {
+    let exec = find(tools, &["exec"]).filter(|tool| tool.free_form)?;
+    Some(exec.call(format!("text(await tools.{name}({input}))").into()))
 }
 
 fn patch(tools: &[Tool], change: &str) -> Option<Call> {
@@ -106,8 +115,10 @@ fn patch(tools: &[Tool], change: &str) -> Option<Call> {
     match find(tools, &["apply_patch"]) {
         Some(tool) if tool.free_form => Some(tool.call(patch.into())),
         Some(tool) => Some(tool.call_with(&[(PATCH, &patch)])),
-        // Codex 0.177.3 offers an unknown model no patch tool, but takes this command as a patch.
-        None => shell(tools, &format!("apply_patch <<'EOF'\n{patch}\nEOF\n")),
+        None => javascript(tools, "apply_patch", &json!(patch)).or_else(|| {
+            // Codex 0.177.3 offers an unknown model no patch tool, but takes this for a patch.
+            shell(tools, &format!("apply_patch <<'EOF'\n{patch}\nEOF\n"))
+        }),
     }
 }
 
