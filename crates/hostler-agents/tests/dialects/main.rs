@@ -1,0 +1,16 @@
+//! Tests of the dialects: recordings of the real agents, and frames written by hand.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod agents;
+#[allow(dead_code)]
+mod harness;
+mod recording;
+mod replay;
+mod transcript;
+
+// acp
+
+// claude
+
+// codex
