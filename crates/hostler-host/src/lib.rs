@@ -2,9 +2,16 @@
 //!
 //! Not a public API: programs use the `hostler` crate.
 
+mod config;
 mod error;
 mod home;
 mod options;
+mod plan;
+mod policy;
+mod registry;
+mod trust;
+mod wildcard;
 
 pub use error::Result;
 pub use options::{OnRequest, TurnOptions};
+pub use registry::Registry;

@@ -1,0 +1,145 @@
+//! The config file. docs/config.md is its reference.
+
+mod field;
+mod profile;
+mod table;
+pub(crate) mod values;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hostler_protocol::Mode;
+
+pub(crate) use self::field::Origin;
+use self::field::{Field, Source};
+pub(crate) use self::profile::Profile;
+pub(crate) use self::table::{Given, KeySource, Text};
+use self::table::{Table, variable_glob};
+use self::values::{check_mode, mention, read_text, split_provider, suggest};
+use crate::error::{Result, mistake};
+use crate::policy::{RULE_HINT, Rule};
+use crate::registry::Registry;
+
+const KEYS: &[&str] = &[
+    "default_provider",
+    "default_mode",
+    "max_mode",
+    "pass_env",
+    "allow",
+    "deny",
+    "idle_timeout",
+    "request_timeout",
+    "stall_timeout",
+    "providers",
+];
+
+/// None is longer than a year, so each can be added to an `Instant`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Timeouts {
+    pub idle: Duration,
+    pub request: Duration,
+    pub stall: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let minutes = |count: u64| Duration::from_secs(count * 60);
+        Self { idle: minutes(5), request: minutes(60), stall: minutes(5) }
+    }
+}
+
+pub(crate) struct Config {
+    /// Where the file is, or would be.
+    pub path: PathBuf,
+    /// `PROVIDER` or `PROVIDER:MODEL`.
+    pub default_provider: Option<String>,
+    pub default_mode: Mode,
+    pub max_mode: Mode,
+    pub pass_env: Vec<String>,
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+    pub timeouts: Timeouts,
+    /// In the order in which the default is chosen.
+    pub profiles: Vec<Profile>,
+}
+
+impl Config {
+    /// `path` is absolute.
+    pub(crate) fn load(
+        path: &Path,
+        must_exist: bool,
+        registry: &Registry,
+        user_home: Option<&Path>,
+    ) -> Result<Self> {
+        let text = match read_text(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !must_exist => String::new(),
+            read => read.map_err(|error| {
+                let message = format!("cannot read the config file {}: {error}", path.display());
+                mistake("bad_config", message, "check its path and permissions")
+            })?,
+        };
+        Self::parse(&Source { path, text: &text, user_home }, registry)
+    }
+
+    fn parse(source: &Source, registry: &Registry) -> Result<Self> {
+        let mut config = Self {
+            path: source.path.to_owned(),
+            default_provider: None,
+            default_mode: Mode::Supervised,
+            max_mode: Mode::Full,
+            pass_env: Vec::new(),
+            allow: Vec::new(),
+            deny: Vec::new(),
+            timeouts: Timeouts::default(),
+            profiles: Vec::new(),
+        };
+        let root = source.parse()?;
+        let fields = Field::root(source, &root).table()?;
+        let (mut tables, mut default_provider) = (Vec::new(), None);
+        for field in &fields {
+            match field.name {
+                "default_provider" => default_provider = Some(field),
+                "default_mode" => config.default_mode = mode(field)?,
+                "max_mode" => config.max_mode = mode(field)?,
+                "pass_env" => config.pass_env = field.list(variable_glob)?,
+                "allow" => config.allow = field.list(rule)?,
+                "deny" => config.deny = field.list(rule)?,
+                "idle_timeout" => config.timeouts.idle = field.duration()?,
+                "request_timeout" => config.timeouts.request = field.positive_duration()?,
+                "stall_timeout" => config.timeouts.stall = field.positive_duration()?,
+                "providers" => {
+                    tables = field.table()?.iter().map(Table::read).collect::<Result<_>>()?;
+                }
+                _ => return Err(field.unknown(KEYS)),
+            }
+        }
+        config.profiles = profile::resolve_all(registry, &tables)?;
+        if let Some(field) = default_provider {
+            let choice = field.text()?;
+            let name = split_provider(&choice).0;
+            if config.profile(name).is_none() {
+                let problem = format!("unknown provider {}", mention(name));
+                return Err(field.error(problem, config.suggest_provider(name)));
+            }
+            config.default_provider = Some(choice);
+        }
+        Ok(config)
+    }
+
+    pub(crate) fn profile(&self, name: &str) -> Option<&Profile> {
+        self.profiles.iter().find(|profile| profile.name == name)
+    }
+
+    pub(crate) fn suggest_provider(&self, name: &str) -> String {
+        suggest(name, self.profiles.iter().map(|profile| profile.name.as_str()))
+    }
+}
+
+fn mode(field: &Field) -> Result<Mode> {
+    check_mode(field.text()?.into(), &field.origin())
+}
+
+fn rule(field: &Field) -> Result<Rule> {
+    Rule::parse(&field.text()?).map_err(|why| field.error(format!("bad rule: {why}"), RULE_HINT))
+}

@@ -1,0 +1,201 @@
+//! Providers, with all that they inherit.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hostler_provider::{Declaration, Program};
+
+use super::Origin;
+use super::table::{Given, KeySource, Table, Text};
+use super::values::{mention, suggest};
+use crate::error::Result;
+use crate::registry::{Kind, Registry};
+
+type Tables = [(String, Given<Table>)];
+
+const MAX_PARENTS: usize = 32;
+
+#[derive(Clone)]
+pub(crate) struct Profile {
+    pub name: String,
+    pub kind: Arc<Kind>,
+    /// The kind's, with the config's `gates`.
+    pub declaration: Declaration,
+    /// Empty if it runs no program.
+    pub command: Vec<String>,
+    pub enabled: bool,
+    pub base_url: Option<Given<Text>>,
+    pub key: Option<Given<KeySource>>,
+    pub model: Option<String>,
+    pub env: BTreeMap<String, Given<Text>>,
+    pub pass_env: Vec<String>,
+    pub home: Option<PathBuf>,
+    pub context_window: Option<u64>,
+    pub stall_timeout: Option<Duration>,
+    pub unenforced: bool,
+}
+
+impl Profile {
+    fn of(kind: &Arc<Kind>) -> Self {
+        Self {
+            name: kind.name.clone(),
+            kind: kind.clone(),
+            declaration: kind.declaration.clone(),
+            command: match &kind.declaration.program {
+                Program::Named(program) => vec![program.clone()],
+                _ => Vec::new(),
+            },
+            enabled: true,
+            base_url: None,
+            key: None,
+            model: None,
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            home: None,
+            context_window: None,
+            stall_timeout: None,
+            unenforced: false,
+        }
+    }
+
+    /// Drops what belonged to the earlier endpoint.
+    pub(crate) fn set_base_url(&mut self, base_url: Given<Text>) -> Result<()> {
+        self.need_endpoint(&base_url.origin)?;
+        self.base_url = Some(base_url);
+        (self.key, self.model, self.context_window) = (None, None, None);
+        self.env.retain(|name, _| !self.declaration.key_variables.contains(name));
+        Ok(())
+    }
+
+    pub(crate) fn set_key(&mut self, key: Given<KeySource>) -> Result<()> {
+        self.need_endpoint(&key.origin)?;
+        self.key = Some(key);
+        Ok(())
+    }
+
+    fn need_endpoint(&self, origin: &Origin) -> Result<()> {
+        if self.declaration.capabilities.endpoint {
+            return Ok(());
+        }
+        let problem = format!("hostler cannot give `{}` an endpoint or a key", self.name);
+        Err(origin.error(problem, "set the agent's own variables in the provider's `env`"))
+    }
+
+    fn apply(&mut self, name: &str, table: &Table) -> Result<()> {
+        name.clone_into(&mut self.name);
+        // Not inherited, so that switching an agent off leaves those that extend it.
+        self.enabled = table.enabled.unwrap_or(true);
+        if let Some(base_url) = &table.base_url {
+            self.set_base_url(base_url.clone())?;
+        }
+        if let Some(key) = &table.key {
+            self.set_key(key.clone())?;
+        }
+        if let Some(Given { value, origin }) = &table.command {
+            if self.declaration.program == Program::None {
+                return Err(origin.error("this kind runs no program", "remove the key"));
+            }
+            self.command.clone_from(value);
+        }
+        if let Some(Given { value, origin }) = &table.home {
+            if self.declaration.home_variable.is_none() {
+                let hint = "set the agent's own variable in the provider's `env`";
+                return Err(origin.error("hostler cannot move this kind's state folder", hint));
+            }
+            self.home = Some(value.clone());
+        }
+        if let Some(Given { value, origin }) = &table.gates {
+            if !self.kind.declaration.capabilities.gates.is_empty() {
+                return Err(origin.error("this kind declares its own gates", "remove the key"));
+            }
+            self.declaration.capabilities.gates.clone_from(value);
+        }
+        self.model = table.model.clone().or(self.model.take());
+        self.env.extend(table.env.clone());
+        self.pass_env.extend(table.pass_env.clone());
+        self.context_window = table.context_window.or(self.context_window);
+        self.stall_timeout = table.stall_timeout.or(self.stall_timeout);
+        self.unenforced = table.unenforced.unwrap_or(self.unenforced);
+        Ok(())
+    }
+}
+
+/// The built-in providers, then the file's own.
+pub(super) fn resolve_all(registry: &Registry, tables: &Tables) -> Result<Vec<Profile>> {
+    let built_in = registry.kinds().filter(|kind| kind.is_built_in());
+    let mut profiles: Vec<_> = built_in.map(Profile::of).collect();
+    for (name, table) in tables {
+        let profile = resolve(registry, tables, name, table, &mut Vec::new())?;
+        match profiles.iter_mut().find(|built_in| built_in.name == *name) {
+            Some(built_in) => *built_in = profile,
+            None => profiles.push(profile),
+        }
+    }
+    Ok(profiles)
+}
+
+fn resolve<'a>(
+    registry: &Registry,
+    tables: &'a Tables,
+    name: &'a str,
+    Given { value: table, origin }: &'a Given<Table>,
+    chain: &mut Vec<&'a str>,
+) -> Result<Profile> {
+    chain.push(name);
+    let kinds = || registry.kinds().map(|kind| kind.name.as_str());
+    let mut profile = match (&table.kind, &table.extends) {
+        (Some(_), Some(parent)) => {
+            return Err(parent.origin.error("the table also has a `kind`", "keep one of the two"));
+        }
+        (None, Some(parent)) => inherit(registry, tables, parent, chain)?,
+        (Some(Given { value, origin }), None) => {
+            Profile::of(registry.kind(value).ok_or_else(|| {
+                origin.error(format!("unknown kind {}", mention(value)), suggest(value, kinds()))
+            })?)
+        }
+        (None, None) => Profile::of(registry.kind(name).ok_or_else(|| {
+            let problem = "this is no built-in provider, so it needs `kind` or `extends`";
+            origin.error(problem, suggest(name, kinds()))
+        })?),
+    };
+    profile.apply(name, table)?;
+    if profile.command.is_empty() && profile.declaration.program == Program::Configured {
+        let problem = format!("the kind `{}` needs a `command`", profile.kind.name);
+        return Err(origin.error(problem, r#"add one, like command = ["my-agent", "--flag"]"#));
+    }
+    Ok(profile)
+}
+
+fn inherit<'a>(
+    registry: &Registry,
+    tables: &'a Tables,
+    Given { value: parent, origin }: &'a Given<String>,
+    chain: &mut Vec<&'a str>,
+) -> Result<Profile> {
+    if chain.contains(&parent.as_str()) {
+        let problem = format!("a cycle: {} extends {parent}", chain.join(" extends "));
+        return Err(origin.error(problem, "give one of them a `kind` in place of `extends`"));
+    }
+    if chain.len() > MAX_PARENTS {
+        return Err(origin.error(format!("more than {MAX_PARENTS} parents"), "shorten the chain"));
+    }
+    if let Some((_, table)) = tables.iter().find(|(name, _)| name == parent) {
+        return resolve(registry, tables, parent, table, chain);
+    }
+    match registry.kind(parent) {
+        Some(kind) if kind.is_built_in() => Ok(Profile::of(kind)),
+        Some(_) => {
+            let problem = format!("`{parent}` is a kind, not a provider");
+            Err(origin.error(problem, format!("write kind = \"{parent}\"")))
+        }
+        None => {
+            let built_in = registry.kinds().filter(|kind| kind.is_built_in());
+            let names = built_in.map(|kind| &kind.name).chain(tables.iter().map(|(name, _)| name));
+            let others = names.map(String::as_str).filter(|name| !chain.contains(name));
+            let hint = suggest(parent, others);
+            Err(origin.error(format!("unknown provider {}", mention(parent)), hint))
+        }
+    }
+}

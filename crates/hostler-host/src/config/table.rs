@@ -1,0 +1,195 @@
+//! One `[providers.NAME]` table, as written.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hostler_protocol::Gate;
+use hostler_provider::Environment;
+
+use super::field::{Field, Origin};
+use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
+use crate::error::Result;
+use crate::registry::{NAME_HINT, is_provider_name};
+
+const KEYS: &[&str] = &[
+    "kind",
+    "extends",
+    "command",
+    "enabled",
+    "base_url",
+    "key",
+    "model",
+    "env",
+    "pass_env",
+    "home",
+    "context_window",
+    "stall_timeout",
+    "unenforced",
+    "gates",
+];
+
+/// A value, with where it was given.
+#[derive(Clone)]
+pub(crate) struct Given<T> {
+    pub value: T,
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub(crate) enum Text {
+    Literal(String),
+    /// `{ env = "NAME" }`
+    Variable(String),
+}
+
+impl Given<Text> {
+    pub(crate) fn read(&self, env: &Environment) -> Result<String> {
+        match &self.value {
+            Text::Literal(text) => Ok(text.clone()),
+            Text::Variable(name) => env.get(name).map(str::to_owned).ok_or_else(|| {
+                let problem = format!("the variable {} is not set", mention(name));
+                self.origin.error(problem, "export it in the shell that runs hostler")
+            }),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum KeySource {
+    Variable(String),
+    File(PathBuf),
+    Command(Vec<String>),
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub kind: Option<Given<String>>,
+    pub extends: Option<Given<String>>,
+    pub command: Option<Given<Vec<String>>>,
+    pub enabled: Option<bool>,
+    pub base_url: Option<Given<Text>>,
+    pub key: Option<Given<KeySource>>,
+    pub model: Option<String>,
+    pub env: BTreeMap<String, Given<Text>>,
+    pub pass_env: Vec<String>,
+    pub home: Option<Given<PathBuf>>,
+    pub context_window: Option<u64>,
+    pub stall_timeout: Option<Duration>,
+    pub unenforced: Option<bool>,
+    pub gates: Option<Given<Vec<Gate>>>,
+}
+
+impl Table {
+    pub(super) fn read(provider: &Field) -> Result<(String, Given<Self>)> {
+        if !is_provider_name(provider.name) {
+            return Err(provider.error("not a valid name", NAME_HINT));
+        }
+        let mut table = Self::default();
+        for field in &provider.table()? {
+            match field.name {
+                "kind" => table.kind = given(field, field.text()?),
+                "extends" => table.extends = given(field, field.text()?),
+                "command" => table.command = given(field, command(field)?),
+                "enabled" => table.enabled = Some(field.boolean()?),
+                "base_url" => table.base_url = given(field, base_url(field)?),
+                "key" => table.key = given(field, key(field)?),
+                "model" => table.model = Some(field.text()?),
+                "env" => table.env = field.table()?.iter().map(variable).collect::<Result<_>>()?,
+                "pass_env" => table.pass_env = field.list(variable_glob)?,
+                "home" => table.home = given(field, field.path()?),
+                "context_window" => table.context_window = Some(field.count()?),
+                "stall_timeout" => table.stall_timeout = Some(field.positive_duration()?),
+                "unenforced" => table.unenforced = Some(field.boolean()?),
+                "gates" => table.gates = given(field, field.list(gate)?),
+                _ => return Err(field.unknown(KEYS)),
+            }
+        }
+        Ok((provider.name.to_owned(), Given { value: table, origin: provider.origin() }))
+    }
+}
+
+fn given<T>(field: &Field, value: T) -> Option<Given<T>> {
+    Some(Given { value, origin: field.origin() })
+}
+
+pub(super) fn variable_glob(field: &Field) -> Result<String> {
+    check_variable_glob(&field.text()?, &field.origin())
+}
+
+fn gate(field: &Field) -> Result<Gate> {
+    match Gate::from(field.text()?) {
+        Gate::Other(name) => {
+            let hint = suggest(&name, Gate::NAMES.iter().copied());
+            Err(field.error(format!("unknown gate {}", mention(&name)), hint))
+        }
+        gate => Ok(gate),
+    }
+}
+
+fn command(field: &Field) -> Result<Vec<String>> {
+    let mut words = field.list(Field::text_or_empty)?;
+    if words.first().is_none_or(String::is_empty) {
+        return Err(field.error("no program is named", r#"write it like ["program", "--flag"]"#));
+    }
+    for (index, word) in words.iter_mut().enumerate() {
+        let is_program_path = index == 0 && word.contains('/');
+        // The agent starts in the workspace, where `./agent.js` would be somebody else's file.
+        let is_beside_config = word.contains('/') && field.source.folder().join(&word).is_file();
+        if is_program_path || is_beside_config || word.starts_with("~/") {
+            *word = field.locate(word)?.to_string_lossy().into_owned();
+        }
+    }
+    Ok(words)
+}
+
+fn text(field: &Field) -> Result<Text> {
+    if field.value.as_table().is_none() {
+        return field.text_or_empty().map(Text::Literal);
+    }
+    let fields = field.table()?;
+    if let Some(other) = fields.iter().find(|inner| inner.name != "env") {
+        return Err(other.unknown(&["env"]));
+    }
+    let empty = || field.error("the table is empty", r#"write it like { env = "NAME" }"#);
+    let name = fields.first().ok_or_else(empty)?;
+    check_variable(&name.text()?, &name.origin()).map(Text::Variable)
+}
+
+fn base_url(field: &Field) -> Result<Text> {
+    match text(field)? {
+        Text::Literal(url) => check_base_url(&url, &field.origin()).map(Text::Literal),
+        variable => Ok(variable),
+    }
+}
+
+fn variable(field: &Field) -> Result<(String, Given<Text>)> {
+    let origin = field.origin();
+    let value = match text(field)? {
+        Text::Literal(path) if path.starts_with("~/") => {
+            Text::Literal(field.locate(&path)?.to_string_lossy().into_owned())
+        }
+        other => other,
+    };
+    Ok((check_variable(field.name, &origin)?, Given { value, origin }))
+}
+
+fn key(field: &Field) -> Result<KeySource> {
+    const HINT: &str = r#"write { env = "NAME" }, { file = "PATH" } or { command = ["PROGRAM"] }"#;
+    if field.value.as_table().is_none() {
+        return Err(field.error("this says where the key is kept, and is never the key", HINT));
+    }
+    let source = |inner: &Field| match inner.name {
+        "env" => check_variable(&inner.text()?, &inner.origin()).map(KeySource::Variable),
+        "file" => inner.path().map(KeySource::File),
+        "command" if inner.value.as_str().is_some() => {
+            Ok(KeySource::Command(vec!["/bin/sh".into(), "-c".into(), inner.text()?]))
+        }
+        "command" => command(inner).map(KeySource::Command),
+        _ => Err(inner.unknown(&["env", "file", "command"])),
+    };
+    match field.table()?.iter().map(source).collect::<Result<Vec<_>>>()?.as_slice() {
+        [only] => Ok(only.clone()),
+        _ => Err(field.error("a key has exactly one source", HINT)),
+    }
+}

@@ -1,0 +1,294 @@
+//! Turns the config, a thread's settings and a turn's options into what a session is started with.
+
+mod enforcement;
+mod environment;
+mod key;
+mod providers;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hostler_protocol::{Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
+use hostler_provider::{Children, Declaration, Environment, Provider, Secret, SessionSetup};
+
+use self::key::Credential;
+use self::providers::{Start, with_options};
+pub(crate) use crate::config::Timeouts;
+use crate::config::values::{check_mode, check_variable_glob, split_provider};
+use crate::config::{Config, KeySource, Origin, Profile, Text};
+use crate::error::{Doing, Result, mistake};
+use crate::home::{Home, create_private_dir};
+use crate::options::TurnOptions;
+use crate::policy::{Places, Policy, RULE_HINT, Rule};
+use crate::registry::Registry;
+use crate::trust;
+
+/// Each call reads the config again.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub home: Home,
+    pub registry: Registry,
+    /// `--config`, which must exist.
+    pub config_file: Option<PathBuf>,
+    /// The client's.
+    pub env: Environment,
+}
+
+/// All that one turn runs with.
+pub(crate) struct Plan {
+    /// What the user chose, to be stored with the thread.
+    pub settings: ThreadSettings,
+    pub provider: Arc<dyn Provider>,
+    pub declaration: Declaration,
+    pub setup: SessionSetup,
+    pub policy: Policy,
+    pub secrets: Vec<Secret>,
+    pub turn_notices: Vec<Notice>,
+    /// For when a session starts.
+    pub session_notices: Vec<Notice>,
+    pub timeouts: Timeouts,
+    pub context_window: Option<u64>,
+    pub max_mode: Mode,
+}
+
+/// A turn that has passed every check that needs no process.
+struct Checked {
+    profile: Profile,
+    start: Start,
+    mode: Mode,
+    trusted: bool,
+    turn_notices: Vec<Notice>,
+    session_notices: Vec<Notice>,
+}
+
+impl Context {
+    /// The settings that a turn would run with. An existing thread keeps its own folder.
+    pub(crate) fn settings(
+        &self,
+        cwd: &Path,
+        current: Option<&ThreadSettings>,
+        options: &TurnOptions,
+    ) -> Result<ThreadSettings> {
+        let config = self.config_with(options)?;
+        let settings = self.choose(&config, cwd, current, options)?;
+        self.check(&config, &settings, options).map_err(blame(&settings))?;
+        Ok(settings)
+    }
+
+    /// The provider's settings in the thread's folder, if the user has not yet said yes or no to it.
+    pub(crate) fn undecided_settings(&self, settings: &ThreadSettings) -> Result<Vec<String>> {
+        let (config, folder) = (self.config()?, Path::new(&settings.cwd));
+        let names = &profile(&config, &settings.provider)?.declaration.workspace_settings;
+        Ok(match trust::decision(&self.home, folder)? {
+            Some(_) => Vec::new(),
+            None => trust::settings_in(folder, names, self.user_home()),
+        })
+    }
+
+    /// May run the key command.
+    pub(crate) async fn plan(
+        &self,
+        current: &ThreadSettings,
+        options: &TurnOptions,
+        private_dir: &Path,
+        children: &Children,
+    ) -> Result<Plan> {
+        let config = self.config_with(options)?;
+        let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
+        let Checked { profile, start, mode, trusted, turn_notices, session_notices } =
+            self.check(&config, &settings, options).map_err(blame(&settings))?;
+        let config_folder = config.path.parent().unwrap_or(Path::new("/"));
+        let key = start.credential.key(&self.env, config_folder, children).await;
+        let key = key.map_err(blame(&settings))?;
+        if let Some(home) = &profile.home {
+            create_private_dir(home).doing("create the provider's `home`")?;
+        }
+        let real_key =
+            key.as_ref().filter(|_| !matches!(start.credential, Credential::Placeholder));
+        let secrets = self.secrets(&config, &profile, &start.env, real_key);
+        let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir)
+            .with_command(start.command)
+            .with_env(start.env)
+            .with_model(settings.model.clone().or(profile.model))
+            .with_base_url(start.base_url)
+            .with_key(key)
+            .with_ask_always(!config.deny.is_empty())
+            .with_trusted(trusted)
+            .with_background(options.detach);
+        let places = self.places(&config, &setup.cwd);
+        let stall = profile.stall_timeout.unwrap_or(config.timeouts.stall);
+        Ok(Plan {
+            settings,
+            provider: profile.kind.provider.clone(),
+            declaration: profile.declaration,
+            setup,
+            policy: Policy::new(mode, config.allow, config.deny, places),
+            secrets,
+            turn_notices,
+            session_notices,
+            timeouts: Timeouts { stall, ..config.timeouts },
+            context_window: profile.context_window,
+            max_mode: config.max_mode,
+        })
+    }
+
+    fn user_home(&self) -> Option<&Path> {
+        self.env.get("HOME").map(Path::new).filter(|home| home.is_absolute())
+    }
+
+    fn config(&self) -> Result<Config> {
+        let path = self.config_file.clone().unwrap_or_else(|| self.home.config_file());
+        let path = std::path::absolute(path).map_err(|error| {
+            Origin::flag("--config").error(error, "give the path of a config file")
+        })?;
+        Config::load(&path, self.config_file.is_some(), &self.registry, self.user_home())
+    }
+
+    /// The config, with the rules and variables that a turn adds.
+    fn config_with(&self, options: &TurnOptions) -> Result<Config> {
+        let mut config = self.config()?;
+        for (rules, texts) in
+            [(&mut config.allow, &options.allow), (&mut config.deny, &options.deny)]
+        {
+            for text in texts {
+                let bad = |why| mistake("bad_rule", format!("bad rule `{text}`: {why}"), RULE_HINT);
+                rules.push(Rule::parse(text).map_err(bad)?);
+            }
+        }
+        for glob in &options.pass_env {
+            config.pass_env.push(check_variable_glob(glob, &Origin::flag("--pass-env"))?);
+        }
+        Ok(config)
+    }
+
+    /// Each choice is the turn's, else the thread's, else the config's.
+    fn choose(
+        &self,
+        config: &Config,
+        cwd: &Path,
+        current: Option<&ThreadSettings>,
+        options: &TurnOptions,
+    ) -> Result<ThreadSettings> {
+        let given = ThreadOptions::default()
+            .with_base_url(options.base_url.as_deref().map(|url| url.trim().to_owned()))
+            .with_key_env(options.key_env.clone());
+        let named = options.provider.as_deref().map(split_provider);
+        let folder = trust::existing_folder(current.map_or(cwd, |it| Path::new(&it.cwd)))?;
+        let mut settings = match current {
+            Some(current) => current.clone(),
+            None => {
+                let (provider, model) = match (named, &config.default_provider) {
+                    (Some((provider, _)), _) => (provider.to_owned(), None),
+                    (None, Some(choice)) => {
+                        let (provider, model) = split_provider(choice);
+                        (provider.to_owned(), model.map(str::to_owned))
+                    }
+                    (None, None) => (self.first_ready(config, &given)?, None),
+                };
+                ThreadSettings::new(folder.to_string_lossy(), provider, config.default_mode.clone())
+                    .with_model(model)
+            }
+        };
+        let new_provider = named.map(|(name, _)| name).filter(|name| *name != settings.provider);
+        let new_endpoint = given.base_url.is_some() && given.base_url != settings.options.base_url;
+        if new_provider.is_some() || new_endpoint {
+            (settings.model, settings.options) = (None, ThreadOptions::default());
+        }
+        settings.provider = new_provider.map_or(settings.provider, str::to_owned);
+        settings.options.base_url = given.base_url.or(settings.options.base_url);
+        settings.options.key_env = given.key_env.or(settings.options.key_env);
+        settings.model = chosen_model(options)?.or(settings.model);
+        let mode = options.mode.clone().unwrap_or(settings.mode);
+        settings.mode = check_mode(mode, &Origin::flag("--mode"))?;
+        Ok(settings)
+    }
+
+    fn check(
+        &self,
+        config: &Config,
+        settings: &ThreadSettings,
+        options: &TurnOptions,
+    ) -> Result<Checked> {
+        let profile = with_options(profile(config, &settings.provider)?, &settings.options)?;
+        let (mode, narrowed) = enforcement::narrow(&settings.mode, &config.max_mode, &profile)?;
+        let mut session_notices =
+            Vec::from_iter(enforcement::check_gates(&profile, &mode, &config.deny)?);
+        let start = self.start(config, &profile)?;
+        if let Credential::Usual { variable, .. } = &start.credential {
+            let message = format!("`{}` is not signed in, so it uses {variable}", profile.name);
+            session_notices.push(Notice::new(NoticeCode::KeyFromEnvironment, message));
+        }
+        let folder = Path::new(&settings.cwd);
+        let trusted = options.trust || trust::decision(&self.home, folder)? == Some(true);
+        if !trusted {
+            let names = &profile.declaration.workspace_settings;
+            let found = trust::settings_in(folder, names, self.user_home());
+            session_notices.extend(enforcement::check_untrusted(&profile, &found)?);
+        }
+        let turn_notices = Vec::from_iter(narrowed);
+        Ok(Checked { profile, start, mode, trusted, turn_notices, session_notices })
+    }
+
+    fn places(&self, config: &Config, folder: &Path) -> Places {
+        let mut protected = self.home.own_paths();
+        protected.push(config.path.clone());
+        for declaration in self.registry.declarations() {
+            let paths = declaration.credential_paths.iter();
+            protected.extend(paths.filter_map(|path| Some(self.user_home()?.join(path))));
+        }
+        for profile in &config.profiles {
+            if let Some(KeySource::File(path)) = profile.key.as_ref().map(|key| &key.value) {
+                protected.push(path.clone());
+            }
+            protected.extend(self.moved_credentials(profile));
+        }
+        let settings = self.registry.declarations().flat_map(|it| &it.workspace_settings);
+        Places {
+            folder: folder.to_owned(),
+            user_home: self.user_home().map(Path::to_owned),
+            protected,
+            agent_settings: settings.map(PathBuf::from).collect(),
+        }
+    }
+
+    /// A moved state folder stands for some leading part of each credential path.
+    fn moved_credentials(&self, profile: &Profile) -> Vec<PathBuf> {
+        let Some(variable) = &profile.declaration.home_variable else { return Vec::new() };
+        let configured = profile.env.get(variable).and_then(|text| match &text.value {
+            Text::Literal(path) => Some(path.as_str()),
+            Text::Variable(name) => self.env.get(name),
+        });
+        let homes = configured.into_iter().chain(self.env.get(variable)).map(Path::new);
+        let mut moved = Vec::new();
+        for home in homes.chain(profile.home.as_deref()) {
+            for path in profile.declaration.credential_paths.iter().map(Path::new) {
+                let tails =
+                    path.ancestors().skip(1).filter_map(|head| path.strip_prefix(head).ok());
+                moved.extend(tails.map(|tail| home.join(tail)));
+            }
+        }
+        moved
+    }
+}
+
+fn profile<'a>(config: &'a Config, name: &str) -> Result<&'a Profile> {
+    config.profile(name).ok_or_else(|| {
+        let message = format!("there is no provider named `{name}`");
+        mistake("unknown_provider", message, config.suggest_provider(name))
+    })
+}
+
+fn chosen_model(options: &TurnOptions) -> Result<Option<String>> {
+    let with_provider = options.provider.as_deref().and_then(|name| split_provider(name).1);
+    match (with_provider, options.model.as_deref().filter(|model| !model.is_empty())) {
+        (Some(first), Some(second)) if first != second => {
+            let message = format!("two models are named: `{first}` and `{second}`");
+            Err(mistake("two_models", message, "give PROVIDER:MODEL or --model, not both"))
+        }
+        (first, second) => Ok(first.or(second).map(str::to_owned)),
+    }
+}
+
+fn blame(settings: &ThreadSettings) -> impl Fn(Box<Failure>) -> Box<Failure> {
+    |failure| failure.with_provider(settings.provider.clone()).into()
+}

@@ -1,0 +1,90 @@
+//! The kinds of provider that this hostler knows.
+
+use std::sync::Arc;
+
+use hostler_protocol::{Gate, Mode};
+use hostler_provider::{Declaration, Program, Provider};
+
+use crate::error::{Result, mistake};
+
+/// Kinds of provider. One that needs no `command` is also a built-in provider of that name.
+#[derive(Clone, Default)]
+pub struct Registry {
+    kinds: Vec<Arc<Kind>>,
+}
+
+pub(crate) struct Kind {
+    pub name: String,
+    pub provider: Arc<dyn Provider>,
+    pub declaration: Declaration,
+}
+
+impl Kind {
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.declaration.program != Program::Configured
+    }
+}
+
+impl Registry {
+    /// The default provider is the first ready one, in the order of registration.
+    pub fn register(&mut self, kind: &str, provider: impl Provider) -> Result<()> {
+        let refuse = |problem: &str, hint: &str| {
+            Err(mistake("bad_provider", format!("cannot register `{kind}`: {problem}"), hint))
+        };
+        if !is_provider_name(kind) {
+            return refuse("that is no valid name", NAME_HINT);
+        }
+        if self.kind(kind).is_some() {
+            return refuse("the name is taken", "choose another name");
+        }
+        let declaration = provider.declaration();
+        if let Some(problem) = contradiction(&declaration) {
+            return refuse(&problem, "correct the provider's declaration");
+        }
+        let (name, provider) = (kind.to_owned(), Arc::new(provider));
+        self.kinds.push(Arc::new(Kind { name, provider, declaration }));
+        Ok(())
+    }
+
+    pub(crate) fn kind(&self, name: &str) -> Option<&Arc<Kind>> {
+        self.kinds().find(|kind| kind.name == name)
+    }
+
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = &Arc<Kind>> + Clone {
+        self.kinds.iter()
+    }
+
+    pub(crate) fn declarations(&self) -> impl Iterator<Item = &Declaration> {
+        self.kinds().map(|kind| &kind.declaration)
+    }
+}
+
+pub(crate) const NAME_HINT: &str = "a provider's name is made of letters, digits, `-`, `_` and `.`";
+
+/// It has no colon, which would start a model.
+pub(crate) fn is_provider_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+}
+
+fn contradiction(declaration: &Declaration) -> Option<String> {
+    let Declaration { capabilities, program, key_variables, variables, .. } = declaration;
+    if capabilities.modes.is_empty() {
+        return Some("`modes` is empty, so no turn could run".into());
+    }
+    if let Some(mode) = capabilities.modes.iter().find(|mode| matches!(mode, Mode::Other(_))) {
+        return Some(format!("`modes` has `{mode}`, which is not a mode"));
+    }
+    if let Some(gate) = capabilities.gates.iter().find(|gate| matches!(gate, Gate::Other(_))) {
+        return Some(format!("`gates` has `{gate}`, which is not a gate"));
+    }
+    if let Some(name) = key_variables.iter().find(|name| variables.contains(name)) {
+        return Some(format!("`variables` passes {name}, but `key_variables` never pass"));
+    }
+    if *program == Program::None && declaration.install_hint.is_some() {
+        return Some("it has an `install_hint`, but `program` says that it runs none".into());
+    }
+    if *program == Program::None && declaration.home_variable.is_some() {
+        return Some("it has a `home_variable`, but `program` says that it runs none".into());
+    }
+    None
+}
