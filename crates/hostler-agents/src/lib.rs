@@ -2,6 +2,7 @@
 
 // acp
 
-// claude
+mod claude;
+pub use claude::Claude;
 
 // codex
