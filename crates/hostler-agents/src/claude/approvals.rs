@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::calls::Calls;
+use super::outgoing::{self, Response, Verdict};
 use super::tool::Tool;
-use super::wire::{self, AgentRequest, CanUseTool, ControlLine, Response, Verdict};
+use super::wire::{AgentRequest, CanUseTool, ControlLine, ToolUse};
 
 const MAX_OPEN: usize = 256;
 
@@ -28,6 +29,10 @@ impl Approvals {
     pub(super) fn new(mode: &Mode) -> Self {
         let planning = *mode == Mode::Plan;
         Self { open: HashMap::new(), began_planning: planning, planning }
+    }
+
+    pub(super) fn is_planning(&self) -> bool {
+        self.planning
     }
 
     /// Whether an allowed plan has taken Claude Code out of the session's mode, which it is now put back in.
@@ -52,7 +57,7 @@ impl Approvals {
             }
             Err(_) => {
                 let error = "hostler does not support this request";
-                wire::send_response(Response::Error { request_id: key, error }, out);
+                outgoing::send_response(Response::Error { request_id: key, error }, out);
                 return Err(NotUnderstood);
             }
         }
@@ -61,13 +66,15 @@ impl Approvals {
 
     fn ask(&mut self, key: &str, request: CanUseTool, calls: &mut Calls, out: &mut Output) {
         let item = request.tool_use_id.unwrap_or_else(|| key.to_owned());
-        calls.begin(&item, &request.tool_name, &request.input, None, out);
+        // Claude Code flags a write to any plan file but this session's.
+        let flagged = request.decision_reason_type.as_deref() == Some("safetyCheck");
+        let call =
+            ToolUse { id: item.clone(), name: request.tool_name, input: request.input.clone() };
+        calls.begin(call, None, self.planning && !flagged, out);
         let Some(call) = calls.get(&item).filter(|_| self.open.len() < MAX_OPEN) else {
             out.report(Notice::new(NoticeCode::Limit, "denied a tool call: too many are waiting"));
             return deny(key, "Too many tool calls are waiting for approval.", false, out);
         };
-        // Claude Code flags a write to any plan file but this session's.
-        let flagged = request.decision_reason_type.as_deref() == Some("safetyCheck");
         let is_housekeeping = !flagged && calls.is_housekeeping(&call.tool, self.planning);
         let ask = match (&call.tool, call.tool.action(&call.name)) {
             (Tool::Plan(_), _) => Ask::plan(key, item),
@@ -113,5 +120,5 @@ fn deny(key: &str, message: &str, interrupt: bool, out: &mut Output) {
 }
 
 fn answer(request_id: &str, response: Verdict<'_>, out: &mut Output) {
-    wire::send_response(Response::Success { request_id, response }, out);
+    outgoing::send_response(Response::Success { request_id, response }, out);
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::edits::{FileResult, KnownFiles};
 use super::tool::{Places, Tool, public_name};
-use super::wire::{Content, MessageLine, TaskEnded, TaskStarted, ToolResult};
+use super::wire::{Content, MessageLine, TaskEnded, TaskStarted, ToolResult, ToolUse};
 
 const MAX_OPEN_CALLS: usize = 1024;
 const MAX_OUTPUT_FILES: usize = 256;
@@ -17,6 +17,8 @@ const MAX_OUTPUT_FILES: usize = 256;
 pub(super) struct Calls {
     places: Places,
     pub mcp_servers: Vec<String>,
+    /// A model that wrote no plan file gives its plan as a message.
+    pub last_answer: Option<String>,
     known_files: KnownFiles,
     /// Where Claude Code has put output that was long, or is still coming.
     output_files: VecDeque<String>,
@@ -26,6 +28,7 @@ pub(super) struct Calls {
 pub(super) struct Call {
     pub name: String,
     pub tool: Tool,
+    input: Value,
     kind: ItemKind,
     parent: Option<String>,
     task_id: Option<String>,
@@ -56,6 +59,7 @@ impl Calls {
         Self {
             places: Places::new(setup),
             mcp_servers: Vec::new(),
+            last_answer: None,
             known_files: KnownFiles::default(),
             output_files: VecDeque::new(),
             open: BTreeMap::new(),
@@ -63,46 +67,52 @@ impl Calls {
     }
 
     /// Reports the call's item, or updates it: a hook may change the input before the approval.
+    ///
+    /// While `planning`, a write to a plan file is no change to the user's files.
     pub(super) fn begin(
         &mut self,
-        id: &str,
-        name: &str,
-        input: &Value,
+        call: ToolUse,
         parent: Option<String>,
+        planning: bool,
         out: &mut Output,
     ) {
-        let earlier = self.open.remove(id);
+        let earlier = self.open.remove(&call.id);
         if self.open.len() >= MAX_OPEN_CALLS {
             let message = format!("left out a tool call: {MAX_OPEN_CALLS} are open already");
             return out.report(Notice::new(NoticeCode::Limit, message));
         }
-        let (tool, name) =
-            (Tool::new(name, input, &self.places), public_name(name, &self.mcp_servers));
+        let ToolUse { id, name, input } = call;
+        let tool = Tool::new(&name, &input, &self.places);
+        let name = public_name(&name, &self.mcp_servers);
+        let is_draft = matches!(tool, Tool::Edit(_)) && self.is_housekeeping(&tool, planning);
+        let kind = if is_draft { ItemKind::Tool } else { tool.kind() };
+        let is_news = earlier.as_ref().is_none_or(|old| old.kind != kind || old.input != input);
         let parent = parent.or_else(|| earlier?.parent);
-        let item = self.describe(id, &name, &tool, input).with_parent(parent.clone());
-        let kind = item.kind.clone();
-        out.report(item);
         let call = Call {
             name,
             tool,
+            input,
             kind,
             parent,
             task_id: None,
             background: false,
             of_earlier_turn: false,
         };
-        self.open.insert(id.to_owned(), call);
+        if is_news {
+            out.report(self.describe(&id, &call));
+        }
+        self.open.insert(id, call);
     }
 
-    fn describe(&self, id: &str, name: &str, tool: &Tool, input: &Value) -> ItemReport {
-        let (item, fields) = (ItemReport::new(id, tool.kind()), ItemFields::default());
+    fn describe(&self, id: &str, call: &Call) -> ItemReport {
+        let Call { name, tool, input, kind, parent, .. } = call;
+        let (item, fields) =
+            (ItemReport::new(id, kind.clone()).with_parent(parent.clone()), ItemFields::default());
         let with_input =
             || ItemFields::default().with_tool(name.to_owned()).with_input(input.clone());
         match tool {
             Tool::Command(command) => item.with_fields(fields.with_command(command.clone())),
-            // It is no change to the user's files.
-            Tool::Edit(edit) if self.places.is_plan_file(&edit.file_path) => {
-                let item = ItemReport::new(id, ItemKind::Tool).with_fields(with_input());
+            Tool::Edit(_) if *kind == ItemKind::Tool => {
                 item.with_title("Draft the plan".to_owned())
             }
             Tool::Edit(edit) => {
@@ -117,7 +127,8 @@ impl Calls {
             Tool::Delegation { title, .. } => {
                 item.with_title(title.clone()).with_fields(with_input())
             }
-            Tool::Plan(plan) => item.with_fields(fields.with_text(plan.clone())),
+            Tool::Plan(plan) => item
+                .with_fields(fields.with_text(plan.clone().or_else(|| self.last_answer.clone()))),
             Tool::Question | Tool::Other => item.with_fields(with_input()),
         }
     }
@@ -229,7 +240,10 @@ impl Calls {
         let status = match task.status.as_str() {
             "completed" => ItemStatus::Completed,
             "failed" => ItemStatus::Failed,
-            _ => ItemStatus::Cancelled,
+            _ => {
+                return out
+                    .report(ItemReport::new(id, call.kind).with_status(ItemStatus::Cancelled));
+            }
         };
         // Such as `Background command "make" failed with exit code 2`.
         let summary = task.summary.as_deref().filter(|_| call.kind == ItemKind::Command);
@@ -249,6 +263,7 @@ impl Calls {
 
     /// Keeps only background work, and the calls of sub-agents while there is any.
     pub(super) fn end_turn(&mut self) {
+        self.last_answer = None;
         let any_background = self.open.values().any(|call| call.background);
         self.open.retain(|_, call| {
             call.of_earlier_turn = true;

@@ -104,7 +104,7 @@ pub(super) fn lost_session(result: &TurnResult) -> Option<String> {
                 .iter()
                 .any(|error| error.contains("No conversation found") || error.contains("--resume"))
         },
-        |reason| reason.starts_with("resume_"),
+        |reason| reason.contains("resume") || reason == "session_held_by_background",
     );
     is_lost.then(|| message(result))
 }

@@ -20,9 +20,12 @@ const ARGUMENTS: &[&str] = &[
     "--system-prompt-snapshot=off",
     // This only puts them on offer: the `ask` rules outrank it.
     "--allowedTools=Glob,Grep",
-    // hostler takes no questions, and the mode and the folder are the host's to change.
-    "--disallowedTools=AskUserQuestion,EnterPlanMode,EnterWorktree,ExitWorktree",
 ];
+
+/// hostler takes no questions, and the mode and the folder are the host's to change.
+const UNWANTED_TOOLS: &str = "AskUserQuestion,EnterPlanMode,EnterWorktree,ExitWorktree";
+/// They report in a later turn, and stay on offer when background tasks are off.
+const LATER_TOOLS: &str = "Monitor,ScheduleWakeup,Workflow";
 
 const SWITCHES: &[&str] = &[
     // Every command starts in the thread's folder, which is where the host judges it.
@@ -50,6 +53,8 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
         _ => "default",
     };
     args.push(format!("--permission-mode={mode}"));
+    args.push(format!("--disallowedTools={UNWANTED_TOOLS}"));
+    args.extend((!setup.background).then(|| format!("--disallowedTools={LATER_TOOLS}")));
     args.extend(setup.model.iter().map(|model| format!("--model={model}")));
     args.extend(setup.resume.iter().map(|resume| format!("--resume={}", resume.native_id)));
 

@@ -8,6 +8,7 @@ mod home;
 mod instructions;
 mod launch;
 mod messages;
+mod outgoing;
 mod session;
 mod tool;
 mod usage;

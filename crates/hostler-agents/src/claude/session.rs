@@ -11,10 +11,11 @@ use super::approvals::Approvals;
 use super::calls::Calls;
 use super::failure::{self, Failures};
 use super::messages::Messages;
+use super::outgoing::{self, Request};
 use super::usage::Meter;
 use super::wire::{
-    self, Block, ControlLine, Head, Init, Lifecycle, MessageLine, RateLimitEvent, Request, Retry,
-    Status, System, TurnResult,
+    self, Block, ControlLine, Head, Init, Lifecycle, MessageLine, RateLimitEvent, Retry, Status,
+    System, TurnResult,
 };
 
 pub(super) struct Session {
@@ -134,7 +135,7 @@ impl Session {
 
     fn request(&mut self, request: Request<'_>, out: &mut Output) {
         self.requests_sent += 1;
-        wire::send_request(self.requests_sent, request, out);
+        outgoing::send_request(self.requests_sent, request, out);
     }
 
     fn prompt(&mut self, prompt: &Prompt, out: &mut Output) {
@@ -142,7 +143,7 @@ impl Session {
             self.request(Request::SetPermissionMode { mode: "plan" }, out);
         }
         let blocks = prompt.handoff.iter().chain([&prompt.text]).map(String::as_str);
-        wire::send_prompt(&prompt.id, blocks, out);
+        outgoing::send_prompt(&prompt.id, blocks, out);
         self.turn = Some(Turn { prompt_id: Some(prompt.id.clone()), ..Turn::default() });
     }
 
@@ -345,13 +346,18 @@ impl Session {
         let mut understood = Ok(());
         for block in std::mem::take(&mut line.message.content).into_blocks() {
             match block {
-                Block::Text { text } => self.messages.whole(&line, ItemKind::Message, text, out),
+                Block::Text { text } => {
+                    if self.approvals.is_planning() && line.parent_tool_use_id.is_none() {
+                        self.calls.last_answer = Some(text.clone());
+                    }
+                    self.messages.whole(&line, ItemKind::Message, text, out);
+                }
                 Block::Thinking { thinking } => {
                     self.messages.whole(&line, ItemKind::Reasoning, thinking, out);
                 }
                 Block::ToolUse(call) => {
                     let parent = line.parent_tool_use_id.clone();
-                    self.calls.begin(&call.id, &call.name, &call.input, parent, out);
+                    self.calls.begin(call, parent, self.approvals.is_planning(), out);
                 }
                 Block::RedactedThinking => {}
                 Block::ToolResult(_) | Block::Unknown => understood = Err(NotUnderstood),

@@ -5,7 +5,7 @@ use hostler_provider::Agent;
 /// The agent for `tests/scenarios/NAME.toml`.
 pub(crate) fn named(name: &str) -> Option<Box<dyn Agent>> {
     let agents: Vec<(&str, Box<dyn Agent>)> = vec![
-        // ("claude", Box::new(hostler_agents::Claude)),
+        ("claude", Box::new(hostler_agents::Claude)),
         //
         // ("codex", Box::new(hostler_agents::Codex)),
         //

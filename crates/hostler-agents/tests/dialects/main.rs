@@ -11,6 +11,7 @@ mod transcript;
 
 // acp
 
-// claude
+mod claude;
+mod claude_launch;
 
 // codex
