@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hostler_protocol::{ErrorCategory, Failure};
+use hostler_protocol::{ErrorCategory, Failure, RequestId};
 
 pub type Result<T, E = Box<Failure>> = std::result::Result<T, E>;
 
@@ -30,4 +30,14 @@ impl<T, E: Display> Doing<T> for Result<T, E> {
             Failure::new(ErrorCategory::Unknown, format!("could not {what}: {cause}")).into()
         })
     }
+}
+
+pub(crate) fn request_not_open(id: &RequestId) -> Box<Failure> {
+    let message = format!("request {id} is not open: it was answered already, or its turn has ended");
+    mistake("request_not_open", message, "`hostler show` lists a thread's open requests")
+}
+
+/// Runs work that blocks off the async thread.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.doing("finish a background task")?
 }

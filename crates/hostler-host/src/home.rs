@@ -8,17 +8,16 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use hostler_protocol::ThreadId;
 use hostler_provider::Environment;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Doing, Result};
 
 /// `sun_path` holds 104 bytes on macOS, and 108 on Linux.
 const MAX_SOCKET_PATH_BYTES: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Home {
-    state: PathBuf,
-    config: PathBuf,
+    pub(crate) state: PathBuf,
+    pub(crate) config: PathBuf,
 }
 
 impl Home {

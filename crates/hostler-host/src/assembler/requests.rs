@@ -1,0 +1,91 @@
+use hostler_protocol::{
+    Action, ActionKind, Choice, Decider, DeciderKind, Decision, EventBody, ItemId, ItemStatus, Request, RequestClosed,
+    RequestId, RequestKind, RequestOpened, RequestOutcome, Scope, TurnId,
+};
+use hostler_provider::{Ask, Reply};
+
+use super::Assembler;
+
+const MAX_OPEN_REQUESTS: usize = 256;
+
+impl Assembler {
+    /// `rules` are the allow rules that cover the action. `None` if the ask was turned away.
+    pub(crate) fn open_request(&mut self, ask: Ask, rules: Vec<String>) -> Option<RequestId> {
+        if self.turn.is_cancelling {
+            self.replies.push((ask.key, Reply::Cancelled));
+            return None;
+        }
+        if self.work.requests.len() >= MAX_OPEN_REQUESTS {
+            self.tell_limit("further requests, while 256 are open");
+            self.replies.push((ask.key, Reply::Unanswered("Too many requests are waiting already.".to_owned())));
+            return None;
+        }
+        let id = RequestId::new(self.mint('r'));
+        let mut request = Request::new(id.clone(), ask.kind, title(ask.action.as_ref()));
+        request.item_id = ask.item.and_then(|key| self.item_keys.get(&key)).cloned();
+        request.choices = choices(&request.kind, !rules.is_empty());
+        (request.action, request.reason, request.rules) = (ask.action, ask.reason, rules);
+        let item = request.item_id.as_ref().and_then(|item| self.work.item(item));
+        let turn = item.map(|open| &open.turn).or(self.work.running().map(|turn| &turn.id)).cloned();
+        self.ask_keys.insert(id.clone(), ask.key);
+        self.emit(turn, EventBody::RequestOpened(RequestOpened::new(request)));
+        Some(id)
+    }
+
+    /// Does nothing if the request has closed.
+    pub(crate) fn close_request(&mut self, closed: RequestClosed, reply: Reply) {
+        let Some(open) = self.work.request(&closed.request_id).cloned() else { return };
+        let is_refusal = match reply {
+            Reply::Deny(_) => true,
+            Reply::Unanswered(_) => open.request.kind == RequestKind::Approval,
+            _ => false,
+        };
+        self.replies.extend(self.ask_keys.remove(&closed.request_id).map(|key| (key, reply)));
+        self.emit(open.turn, EventBody::RequestClosed(closed));
+        if let Some(item) = open.request.item_id.filter(|_| is_refusal) {
+            self.end_item(&item, ItemStatus::Denied);
+        }
+    }
+
+    pub(super) fn withdraw_ask(&mut self, key: &str) {
+        let is_it = |id: &&RequestId| self.ask_keys.get(id).is_some_and(|known| known == key);
+        if let Some(id) = self.work.requests.iter().map(|open| &open.request.id).find(is_it).cloned() {
+            self.ask_keys.remove(&id);
+            self.cancel_request(id);
+        }
+    }
+
+    pub(super) fn cancel_requests(&mut self, is_chosen: impl Fn(Option<&TurnId>, Option<&ItemId>) -> bool) {
+        let requests = self.work.requests.iter();
+        let chosen = requests.filter(|open| is_chosen(open.turn.as_ref(), open.request.item_id.as_ref()));
+        for id in chosen.map(|open| open.request.id.clone()).collect::<Vec<_>>() {
+            self.cancel_request(id);
+        }
+    }
+
+    fn cancel_request(&mut self, id: RequestId) {
+        let closed = RequestClosed::new(id, RequestOutcome::Cancelled, Decider::new(DeciderKind::Host));
+        self.close_request(closed, Reply::Cancelled);
+    }
+}
+
+fn title(action: Option<&Action>) -> String {
+    let Some(action) = action else { return "Review the plan".to_owned() };
+    let paths = if action.paths.is_empty() { "files".to_owned() } else { action.paths.join(", ") };
+    match action.kind {
+        ActionKind::Command => format!("Run {}", action.command.as_deref().unwrap_or("a command")),
+        ActionKind::Edit => format!("Edit {paths}"),
+        ActionKind::Read => format!("Read {paths}"),
+        ActionKind::Search => format!("Search {paths}"),
+        _ => format!("Use {}", action.tool.as_deref().unwrap_or("a tool")),
+    }
+}
+
+fn choices(kind: &RequestKind, can_be_granted: bool) -> Vec<Choice> {
+    let (yes, no) = if *kind == RequestKind::Plan { ("Approve", "Reject") } else { ("Allow", "Deny") };
+    let mut choices = vec![Choice::new(yes, Decision::Allow, Scope::Once), Choice::new(no, Decision::Deny, Scope::Once)];
+    if can_be_granted {
+        choices.insert(1, Choice::new("Allow for this thread", Decision::Allow, Scope::Thread));
+    }
+    choices
+}

@@ -1,0 +1,178 @@
+//! The one way to threads: find a runner, send a command, follow events. It holds no state of its own.
+
+mod events;
+mod link;
+mod threads;
+
+use std::path::{Path, PathBuf};
+
+use hostler_protocol::{Answer, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId};
+use hostler_provider::Environment;
+use tokio::net::UnixStream;
+
+pub use self::events::Events;
+use self::link::Call;
+use crate::error::{Doing, Result, blocking, mistake, request_not_open};
+use crate::home::Home;
+use crate::options::TurnOptions;
+use crate::plan::Context;
+use crate::registry::Registry;
+use crate::runner::Launcher;
+use crate::store::{Journal, Receipt, ThreadFiles};
+use crate::trust;
+use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
+
+/// Without letters that are easily misread. Twelve of them make 60 bits.
+const ID_ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const ID_LENGTH: usize = 12;
+
+/// Starts, follows, answers and cancels turns, on behalf of any front end.
+///
+/// By default a thread's runner is a task of the caller's Tokio runtime, and dies with it.
+#[derive(Clone)]
+pub struct Client {
+    context: Context,
+    launcher: Launcher,
+}
+
+/// A prompt that is durably in its thread. Dropping this cancels the turn, unless that is detached.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Accepted {
+    pub thread: ThreadId,
+    pub turn: TurnId,
+    /// The turn's events all come after this `seq`.
+    pub after: u64,
+    _lease: Option<UnixStream>,
+}
+
+impl Client {
+    /// A client with this process's environment.
+    pub fn new(registry: Registry) -> Result<Self> {
+        Self::in_environment(registry, Environment::current())
+    }
+
+    /// `env` gives `HOSTLER_HOME`, the `PATH` on which agents are found, and keys.
+    pub fn in_environment(registry: Registry, env: Environment) -> Result<Self> {
+        let context = Context { home: Home::locate(&env)?, registry, config_file: None, env };
+        Ok(Self { context, launcher: Launcher::InProcess })
+    }
+
+    #[must_use]
+    pub fn with_config_file(mut self, file: PathBuf) -> Self {
+        // The runner is in another folder. A path that cannot be made absolute fails when it is read.
+        self.context.config_file = Some(std::path::absolute(&file).unwrap_or(file));
+        self
+    }
+
+    /// Runs each thread in a process of this hostler, with its providers, so that turns outlive the caller.
+    #[must_use]
+    pub fn with_runner_program(mut self, program: PathBuf) -> Self {
+        self.launcher = Launcher::Program(program);
+        self
+    }
+
+    pub fn providers(&self) -> Result<Vec<ProviderInfo>> {
+        self.context.providers()
+    }
+
+    /// What a turn would run with, in `thread` or in a new one in `cwd`, after every check that needs no process.
+    pub fn settings(&self, cwd: &Path, thread: Option<&Thread>, options: &TurnOptions) -> Result<ThreadSettings> {
+        self.context.settings(cwd, thread.map(|thread| &thread.settings), options)
+    }
+
+    /// The folder's own agent settings, if the user has not yet said whether to trust it.
+    pub fn undecided_settings(&self, settings: &ThreadSettings) -> Result<Vec<String>> {
+        self.context.undecided_settings(settings)
+    }
+
+    /// Gives the folder as it was stored, with links resolved.
+    pub fn set_trust(&self, folder: &Path, trusted: bool) -> Result<PathBuf> {
+        trust::decide(&self.context.home, folder, trusted)
+    }
+
+    pub fn trusted_folders(&self) -> Result<Vec<PathBuf>> {
+        trust::trusted_folders(&self.context.home)
+    }
+
+    /// Makes a thread and starts its first turn. If the prompt is refused, no thread is left.
+    pub async fn start(&self, settings: ThreadSettings, prompt: &str, options: &TurnOptions) -> Result<Accepted> {
+        let random = uuid::Uuid::new_v4().into_bytes();
+        // A version 4 UUID has its fixed bits at the top of two bytes, and only the low five of each are used here.
+        let letters = random.iter().enumerate().filter(|(at, _)| *at != 6).take(ID_LENGTH);
+        let id: String = letters.map(|(_, byte)| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect();
+        let files = ThreadFiles { home: self.context.home.clone(), id: ThreadId::new(id) };
+        Journal::create(&files, settings)?;
+        match self.prompt(&files.id, prompt, options).await {
+            Ok(accepted) => Ok(Accepted { after: 0, ..accepted }),
+            Err(refusal) => {
+                self.remove(&files.id, false).await.ok();
+                Err(refusal)
+            }
+        }
+    }
+
+    /// Starts a turn, or queues it behind the running one.
+    pub async fn prompt(&self, id: &ThreadId, prompt: &str, options: &TurnOptions) -> Result<Accepted> {
+        if prompt.len() > MAX_PROMPT_BYTES {
+            let message = format!("the prompt has {} bytes, and the limit is {} MiB", prompt.len(), MAX_PROMPT_BYTES >> 20);
+            return Err(mistake("prompt_too_large", message, "put the text in a file, and ask the agent to read it"));
+        }
+        let Context { config_file, env, .. } = self.context.clone();
+        let submission = Submission { text: prompt.to_owned(), options: options.clone(), config_file, env };
+        let call = Call::new(self.files(id)?, Order::Prompt(submission.into()));
+        match call.send(Some((&self.launcher, &self.context.registry))).await? {
+            Some((Some(Receipt::Accepted { turn, after }), stream)) => {
+                Ok(Accepted { thread: id.clone(), turn, after, _lease: (!options.detach).then_some(stream) })
+            }
+            _ => Err("the runner gave no turn").doing("send the prompt"),
+        }
+    }
+
+    /// Cancels `turn`, or else the running turn and all that wait. Gives those that were open, once they have ended.
+    pub async fn cancel(&self, id: &ThreadId, turn: Option<&TurnId>) -> Result<Vec<TurnId>> {
+        // Naming the turns makes a resend harmless to any that came since.
+        let open = self.state(id).await?.work.turns.into_iter().map(|open| open.id);
+        let turns: Vec<_> = open.filter(|open| turn.is_none_or(|turn| turn == open)).collect();
+        if !turns.is_empty() {
+            Call::new(self.files(id)?, Order::Cancel(turns.clone())).send(None).await?;
+        }
+        Ok(turns)
+    }
+
+    /// Answers `request`, or else the one that is open.
+    pub async fn answer(&self, id: &ThreadId, request: Option<&RequestId>, answer: Answer) -> Result<RequestId> {
+        let request = match request {
+            Some(request) => request.clone(),
+            None => only_request(self.thread(id).await?)?,
+        };
+        let call = Call::new(self.files(id)?, Order::Answer(request.clone(), answer));
+        // The runner may have died between logging the answer and saying so.
+        let is_taken = call.send(None).await?.is_some() || self.state(id).await?.receipt(call.id()).is_some();
+        if is_taken { Ok(request) } else { Err(request_not_open(&request)) }
+    }
+
+    /// The events after `seq` `after`. Following starts no runner.
+    pub async fn events(&self, id: &ThreadId, after: u64) -> Result<Events> {
+        self.thread(id).await?;
+        let files = self.files(id)?;
+        blocking(move || Events::open(files, after)).await
+    }
+
+    fn files(&self, id: &ThreadId) -> Result<ThreadFiles> {
+        // The id becomes part of paths.
+        let files = ThreadFiles { home: self.context.home.clone(), id: id.clone() };
+        let is_id = id.as_str().len() == ID_LENGTH && id.as_str().bytes().all(|byte| ID_ALPHABET.contains(&byte));
+        if is_id && files.folder().exists() { Ok(files) } else { Err(files.not_found()) }
+    }
+}
+
+fn only_request(thread: Thread) -> Result<RequestId> {
+    let ids: Vec<_> = thread.requests.iter().map(|request| request.id.as_str()).collect();
+    let hint = format!("`hostler show {}` tells what the thread is doing", thread.id);
+    match ids.as_slice() {
+        [only] => Ok(RequestId::new(*only)),
+        [] => Err(mistake("request_not_open", format!("thread {} waits for no answer", thread.id), hint)),
+        _ => Err(mistake("several_requests", format!("name one of the open requests: {}", ids.join(", ")), hint)),
+    }
+}

@@ -1,0 +1,112 @@
+//! Finding, reading and removing threads. None of this starts a runner.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hostler_protocol::{Blob, Thread, ThreadId, TurnId};
+use tokio::time::{sleep, timeout};
+
+use super::Client;
+use super::link::{Call, LOCK_PAUSE};
+use crate::error::{Doing, Result, blocking, mistake};
+use crate::home::Home;
+use crate::recovery;
+use crate::store::{Lock, ThreadFiles, ThreadState, index, thread_not_found};
+use crate::wire::Order;
+
+/// A cancel, and then the agent's close.
+const REMOVE_LIMIT: Duration = Duration::from_secs(20);
+
+impl Client {
+    /// `text` is an id, the start of one, or `last`.
+    pub async fn find_thread(&self, text: &str) -> Result<ThreadId> {
+        if text == "last" {
+            return self.threads(None, 1).await?.pop().map(|thread| thread.id).ok_or_else(|| thread_not_found(text));
+        }
+        if let Ok(files) = self.files(&ThreadId::new(text)) {
+            return Ok(files.id);
+        }
+        let mut found = index::ids_in(&self.context.home.threads());
+        found.retain(|id| !text.is_empty() && id.as_str().starts_with(text));
+        if found.len() > 1 {
+            let message = format!("{} threads start with `{text}`", found.len());
+            return Err(mistake("ambiguous_thread", message, "give more of the id; `hostler threads` lists them"));
+        }
+        found.pop().ok_or_else(|| thread_not_found(text))
+    }
+
+    pub async fn thread(&self, id: &ThreadId) -> Result<Thread> {
+        self.state(id).await?.thread().ok_or_else(|| thread_not_found(id.as_str()))
+    }
+
+    /// The latest threads first, of the folder `cwd` or of all.
+    pub async fn threads(&self, cwd: Option<&Path>, limit: usize) -> Result<Vec<Thread>> {
+        let cwd = cwd.map(|cwd| std::fs::canonicalize(cwd).unwrap_or_else(|_| cwd.to_owned()));
+        let (home, cwd) = (self.context.home.clone(), cwd.map(|cwd| cwd.to_string_lossy().into_owned()));
+        blocking(move || list(&home, cwd.as_deref(), limit)).await
+    }
+
+    /// The running turn, or else the last one to run, with the `seq` after which its start comes.
+    pub async fn current_turn(&self, id: &ThreadId) -> Result<Option<(TurnId, u64)>> {
+        Ok(self.state(id).await?.latest_turn.map(|(turn, seq)| (turn, seq.saturating_sub(1))))
+    }
+
+    pub fn blob_path(&self, id: &ThreadId, blob: &Blob) -> PathBuf {
+        ThreadFiles { home: self.context.home.clone(), id: id.clone() }.blobs().join(&blob.id)
+    }
+
+    /// Deletes a thread's log and files. With `force`, a turn that is open is cancelled first.
+    pub async fn remove(&self, id: &ThreadId, force: bool) -> Result<()> {
+        let files = self.files(id)?;
+        // A log that cannot be read can still be removed.
+        if !force && self.state(id).await.is_ok_and(|state| !state.work.turns.is_empty()) {
+            let hint = format!("cancel it with `hostler cancel {id}`, or add --force");
+            return Err(mistake("thread_busy", format!("thread {id} is running a turn"), hint));
+        }
+        let lock = timeout(REMOVE_LIMIT, evict_runner(&files)).await.doing("stop the thread's runner")??;
+        blocking(move || {
+            // This ends what a dead runner left. Failing that, the lock is taken anew.
+            let journal = recovery::open(lock);
+            let _lock = if journal.is_ok() { None } else { Lock::try_take(&files)? };
+            index::remove(&files.home, &files.id)?;
+            // Without its log, nobody who gets at the lock while the folder goes can use the thread.
+            std::fs::remove_file(files.log()).ok();
+            fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
+            std::fs::remove_file(files.live_mark()).ok();
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn state(&self, id: &ThreadId) -> Result<ThreadState> {
+        let files = self.files(id)?;
+        blocking(move || recovery::current_state(&files)).await
+    }
+}
+
+async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {
+    loop {
+        if let Some(lock) = Lock::try_take(files)? {
+            return Ok(lock);
+        }
+        Call::new(files.clone(), Order::Leave).send(None).await?;
+        sleep(LOCK_PAUSE).await;
+    }
+}
+
+fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
+    if !home.threads().exists() {
+        return Ok(Vec::new());
+    }
+    // The index is behind for live threads. One that cannot be read says why when it is opened by its id.
+    let current = |id| recovery::current_state(&ThreadFiles { home: home.clone(), id }).ok()?.thread();
+    let mut threads: Vec<_> = index::ids_in(&home.live()).into_iter().filter_map(current).collect();
+    threads.retain(|thread| cwd.is_none_or(|cwd| thread.settings.cwd == cwd));
+    let mut indexed = index::list(home, cwd, limit)?;
+    indexed.retain(|row| home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id));
+    threads.extend(indexed);
+    threads.sort_by_key(|thread| Reverse(thread.updated_at));
+    threads.truncate(limit);
+    Ok(threads)
+}

@@ -1,0 +1,50 @@
+//! The process table where there is no `/proc`, as on macOS. Not tested there.
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::Process;
+
+/// There is no such thing here, so orphans are found by their marker alone.
+pub(crate) fn become_subreaper() -> std::io::Result<()> {
+    Ok(())
+}
+
+/// Seconds since 1970.
+pub(crate) fn now() -> u64 {
+    jiff::Timestamp::now().as_second().unsigned_abs()
+}
+
+/// Start times on that clock need no boot to tell them apart.
+pub(super) fn boot() -> String {
+    String::new()
+}
+
+pub(super) fn all() -> Vec<Process> {
+    read(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()
+}
+
+pub(super) fn process(pid: u32) -> Option<Process> {
+    let pid = Pid::from_u32(pid);
+    read(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
+}
+
+pub(super) fn has_variable(pid: u32, name: &str, value: &str) -> bool {
+    let (pid, wanted) = (Pid::from_u32(pid), format!("{name}={value}"));
+    let system = read(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    system.process(pid).is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
+}
+
+fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
+    let mut system = System::new();
+    system.refresh_processes_specifics(which, true, what.without_tasks());
+    system
+}
+
+fn describe(process: &sysinfo::Process) -> Process {
+    Process {
+        pid: process.pid().as_u32(),
+        parent: process.parent().map_or(0, Pid::as_u32),
+        started: process.start_time(),
+        is_zombie: process.status() == ProcessStatus::Zombie,
+    }
+}

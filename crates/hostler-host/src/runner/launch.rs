@@ -1,0 +1,103 @@
+//! The two ways to start a runner: as a task of the caller's, or as a process of its own.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{ExitCode, Stdio};
+use std::time::Duration;
+
+use hostler_protocol::{Failure, ThreadId};
+use tokio::io::AsyncReadExt;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Runner;
+use crate::error::{Doing, Result};
+use crate::home::Home;
+use crate::process::{RUNNER_VARIABLE, become_subreaper};
+use crate::registry::Registry;
+use crate::store::ThreadFiles;
+
+/// A program given to `Client::with_runner_program` calls [`runner_main`] when this is its first argument.
+pub const RUNNER_ARGUMENT: &str = "__runner";
+
+const START_LIMIT: Duration = Duration::from_secs(30);
+const MAX_REFUSAL_BYTES: u64 = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Launcher {
+    InProcess,
+    Program(PathBuf),
+}
+
+impl Launcher {
+    /// Returns when the runner listens, or has found that another has the thread.
+    pub(crate) async fn launch(&self, files: &ThreadFiles, registry: &Registry) -> Result<()> {
+        let Self::Program(program) = self else {
+            if let Some(runner) = Runner::start(files.clone(), registry.clone(), false).await? {
+                tokio::spawn(runner.run(std::future::pending()));
+            }
+            return Ok(());
+        };
+        // It gets no variable of ours: each prompt brings its own client's.
+        let mut command = tokio::process::Command::new(program);
+        command.arg(RUNNER_ARGUMENT).arg(files.id.as_str()).arg(&files.home.state).arg(&files.home.config);
+        command.env_clear().env(RUNNER_VARIABLE, "1").current_dir("/");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let what = format!("start {} as the thread's runner", program.display());
+        let stdout = command.spawn().doing(&what)?.stdout.take().ok_or("it has no stdout").doing(&what)?;
+        // It closes its stdout when it is ready, after writing why if it cannot be.
+        let (mut stdout, mut refusal) = (stdout.take(MAX_REFUSAL_BYTES), Vec::new());
+        tokio::time::timeout(START_LIMIT, stdout.read_to_end(&mut refusal)).await.doing(&what)?.doing(&what)?;
+        if refusal.is_empty() { Ok(()) } else { Err(serde_json::from_slice::<Failure>(&refusal).doing(&what)?.into()) }
+    }
+}
+
+/// The whole life of a runner process. Call it first thing in `main`: it closes every inherited file.
+pub fn runner_main(registry: Registry) -> ExitCode {
+    // SAFETY: nothing in this process owns a descriptor above stderr yet. One left open here, such as a pipe of
+    // the shell that ran the client, would keep its reader waiting for as long as the runner lives.
+    #[expect(unsafe_code)]
+    unsafe {
+        close_fds::close_open_fds(3, &[]);
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    match runtime.doing("start the runner").and_then(|runtime| runtime.block_on(run_as_process(registry))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            serde_json::to_writer(std::io::stdout(), &failure).ok();
+            std::io::stdout().flush().ok();
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run_as_process(registry: Registry) -> Result<()> {
+    let arguments: Vec<_> = std::env::args_os().skip(2).collect();
+    let [id, state, config] = arguments.try_into().map_err(|_| "wrong arguments").doing("start the runner")?;
+    let home = Home { state: state.into(), config: config.into() };
+    let files = ThreadFiles { home, id: ThreadId::new(id.to_string_lossy()) };
+    rustix::process::setsid().doing("leave the terminal's session")?;
+    become_subreaper().doing("become a subreaper")?;
+    let listen = |kind| signal(kind).doing("listen for signals");
+    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let mut child_died = listen(SignalKind::child())?;
+
+    let Some(runner) = Runner::start(files, registry, true).await? else { return Ok(()) };
+    let null = fs_err::OpenOptions::new().write(true).open("/dev/null").doing("close stdout")?;
+    rustix::stdio::dup2_stdout(null.file()).doing("close stdout")?;
+    let family = runner.family.clone();
+    tokio::spawn(async move {
+        while child_died.recv().await.is_some() {
+            family.reap_adopted();
+        }
+    });
+    let stop = async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    let family = runner.family.clone();
+    let result = runner.run(stop).await;
+    family.reap_adopted();
+    result
+}

@@ -1,0 +1,233 @@
+//! The runner owns a live thread: it holds the lock, serves the socket, drives one session and writes the log.
+//!
+//! It is one loop. Each pass takes one thing that happened, decides all that follows from it, and commits: the
+//! events are written first, and only then does anyone hear of them.
+
+mod intake;
+mod launch;
+mod reports;
+mod requests;
+mod server;
+mod session;
+mod turns;
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::time::Duration;
+
+use hostler_protocol::{Outcome, RequestId, TurnId};
+use hostler_provider::Command;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use self::intake::Intake;
+pub(crate) use self::launch::Launcher;
+pub use self::launch::{RUNNER_ARGUMENT, runner_main};
+use self::server::{Message, Server};
+use self::session::{Session, SessionEvent};
+use self::turns::{Queued, Terms, Turn};
+use crate::assembler::Assembler;
+use crate::error::{Doing, Result, blocking};
+use crate::process::Family;
+use crate::recovery;
+use crate::registry::Registry;
+use crate::store::{Journal, Lock, ThreadFiles};
+use crate::wire::{Order, Response};
+
+/// How long a new runner waits for the command that it was started for.
+const FIRST_COMMAND_WAIT: Duration = Duration::from_secs(10);
+/// Clients hold the lock for a moment to see whether a runner is there. If it stays taken, they start another.
+const LOCK_WAIT: Duration = Duration::from_millis(200);
+
+type Responder = oneshot::Sender<Response>;
+
+struct Runner {
+    registry: Registry,
+    journal: Journal,
+    assembler: Assembler,
+    server: Server,
+    family: Family,
+    intake: Intake,
+    queue: VecDeque<Queued>,
+    turn: Option<Turn>,
+    /// Those of the latest prompt to start. They also govern what the agent does after that turn.
+    terms: Option<Terms>,
+    session: Option<Session>,
+    /// Why the last session ended, for the next one to tell.
+    restart_reason: Option<String>,
+    /// When each request that waits for a person runs out of time.
+    expiries: Vec<(RequestId, Instant)>,
+    /// Cancels that are answered once their turns have ended.
+    cancels: Vec<(Vec<TurnId>, Responder)>,
+    /// Sent at the next commit.
+    responses: Vec<(Responder, Response)>,
+    began: Instant,
+    last_activity: Instant,
+    has_had_command: bool,
+    is_leaving: bool,
+}
+
+impl Runner {
+    /// Takes the thread and listens on its socket. `None` if another has it.
+    async fn start(files: ThreadFiles, registry: Registry, is_own_process: bool) -> Result<Option<Self>> {
+        let began = Instant::now();
+        let lock = loop {
+            match Lock::try_take(&files)? {
+                Some(lock) => break lock,
+                None if began.elapsed() > LOCK_WAIT => return Ok(None),
+                None => sleep(Duration::from_millis(2)).await,
+            }
+        };
+        let mut journal = blocking(|| recovery::open(lock)).await?;
+        journal.thread()?;
+        let family = Family { marker: uuid::Uuid::new_v4().to_string(), is_own_process, ..Family::default() };
+        let server = Server::bind(&files, family.clone()).doing("open the thread's socket")?;
+        journal.begin(&family.marker)?;
+        journal.flush()?;
+        Ok(Some(Self {
+            assembler: Assembler::new(journal.state().work.clone(), journal.state().next_seq),
+            registry,
+            journal,
+            server,
+            family,
+            intake: Intake::default(),
+            queue: VecDeque::new(),
+            turn: None,
+            terms: None,
+            session: None,
+            restart_reason: None,
+            expiries: Vec::new(),
+            cancels: Vec::new(),
+            responses: Vec::new(),
+            began,
+            last_activity: began,
+            has_had_command: false,
+            is_leaving: false,
+        }))
+    }
+
+    /// Serves until there is nothing to stay for, or `stop` is ready.
+    async fn run(mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let served = self.serve(stop).await;
+        self.server.stop_listening();
+        if let Some(session) = self.session.take() {
+            session.finish().await;
+        }
+        // After a failed write the log is left unclosed, for the next holder of the lock to recover.
+        served?;
+        self.assembler.end_session(&Outcome::Interrupted);
+        self.commit()?;
+        let Self { mut journal, server, .. } = self;
+        let closed = blocking(move || journal.end().and_then(|()| journal.close())).await;
+        server.finish().await;
+        closed
+    }
+
+    async fn serve(&mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let mut stop = std::pin::pin!(stop);
+        loop {
+            let leave_at = self.leave_at();
+            if leave_at.is_some_and(|at| at <= Instant::now()) {
+                return Ok(());
+            }
+            let expiries = self.expiries.iter().map(|(_, at)| *at);
+            let wake_at = expiries.chain(leave_at).chain(self.turn_deadline().map(|(at, _)| at)).min();
+            tokio::select! {
+                message = self.server.next() => self.handle_message(message)?,
+                (pending, plan) = self.intake.next_plan() => self.admit(pending, plan)?,
+                event = or_never(self.session.as_mut().map(Session::next)) => match event {
+                    SessionEvent::Reports(reports) => self.handle_reports(reports)?,
+                    SessionEvent::Ended(failure) => self.handle_session_end(failure),
+                },
+                () = or_never(wake_at.map(sleep_until)) => {
+                    self.expire_requests();
+                    self.check_turn_deadline();
+                }
+                () = &mut stop, if !self.is_leaving => self.leave(Outcome::Interrupted),
+            }
+            self.advance().await?;
+            self.plan_next_prompt()?;
+            self.commit()?;
+        }
+    }
+
+    fn handle_message(&mut self, message: Message) -> Result<()> {
+        let incoming = match message {
+            Message::Order(incoming) => incoming,
+            Message::ClientLeft(turn) => {
+                self.cancel(&turn);
+                return Ok(());
+            }
+        };
+        self.has_had_command = true;
+        match incoming.order {
+            Order::Prompt(submission) => self.receive_prompt(*submission, incoming.caller),
+            Order::Answer(request, answer) => {
+                let response = self.answer(request, answer, &incoming.caller)?;
+                self.responses.push((incoming.caller.responder, response));
+            }
+            Order::Cancel(turns) => {
+                turns.iter().for_each(|turn| self.cancel(turn));
+                self.cancels.push((turns, incoming.caller.responder));
+            }
+            Order::Leave => {
+                self.leave(Outcome::Cancelled);
+                self.responses.push((incoming.caller.responder, Ok(None)));
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` while there is work.
+    fn leave_at(&self) -> Option<Instant> {
+        let work = self.assembler.work();
+        if !work.turns.is_empty() || !self.intake.is_empty() {
+            return None;
+        }
+        match self.terms.as_ref().filter(|terms| terms.options.detach && self.session.is_some()) {
+            _ if self.is_leaving => Some(self.began),
+            _ if !self.has_had_command => Some(self.began + FIRST_COMMAND_WAIT),
+            Some(_) if !work.items.is_empty() || !work.requests.is_empty() => None,
+            Some(terms) => Some(self.last_activity + terms.plan.timeouts.idle),
+            None => Some(self.began),
+        }
+    }
+
+    /// Numbers the assembler's events, so that the journal's state is current.
+    fn log(&mut self) -> Result<()> {
+        self.journal.append(self.assembler.take_drafts())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.log()?;
+        if self.journal.flush()? {
+            self.server.wake_followers();
+        }
+        let replies = self.assembler.take_replies().into_iter().map(|(key, reply)| Command::Reply(key, reply));
+        if let Some(session) = &mut self.session {
+            session.send(replies);
+        }
+        let work = self.assembler.work();
+        self.expiries.retain(|(request, _)| work.request(request).is_some());
+        let is_done = |turns: &[TurnId]| !work.turns.iter().any(|open| turns.contains(&open.id));
+        let done = self.cancels.extract_if(.., |(turns, _)| is_done(turns));
+        self.responses.extend(done.map(|(_, responder)| (responder, Ok(None))));
+
+        let responses = std::mem::take(&mut self.responses);
+        let respond = move |synced: Result<()>| {
+            responses.into_iter().for_each(|(responder, response)| drop(responder.send(synced.clone().and(response))));
+        };
+        match self.journal.take_sync() {
+            Some(sync) => drop(tokio::task::spawn_blocking(move || respond(sync()))),
+            None => respond(Ok(())),
+        }
+        Ok(())
+    }
+}
+
+async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
+    }
+}

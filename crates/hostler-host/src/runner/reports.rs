@@ -1,0 +1,163 @@
+//! What the runner makes of a session's reports and of its end.
+
+use hostler_protocol::{
+    ErrorCategory, EventBody, Failure, NoticeCode, Outcome, SessionOrigin, SessionStarted, TurnOrigin, TurnStarted,
+};
+use hostler_provider::{Report, Resume, SessionInfo, TurnEnd};
+use tokio::time::Instant;
+
+use super::Runner;
+use super::session::{CLOSE_CALMLY, CLOSE_QUICKLY};
+use super::turns::{Phase, Turn};
+use crate::assembler::Ending;
+use crate::error::Result;
+use crate::process::ProcessId;
+use crate::store::{HeldSession, Record};
+
+impl Runner {
+    pub(super) fn handle_reports(&mut self, reports: Vec<Report>) -> Result<()> {
+        if self.turn.is_some() || !reports.is_empty() {
+            self.last_activity = Instant::now();
+        }
+        for report in reports {
+            // What a closing session still says must not count toward the turn that waits for its successor.
+            if self.session.as_ref().is_none_or(|session| session.is_closing()) {
+                break;
+            }
+            if let Some(turn) = &mut self.turn {
+                turn.is_unheard = false;
+                turn.has_skipped_frame |= matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
+            }
+            match report {
+                Report::Spawned(pid) => {
+                    ProcessId::of(pid).map_or(Ok(()), |process| self.journal.record(Record::Spawned { process }))?;
+                }
+                Report::Opened(info) => self.handle_opened(info),
+                Report::Lost(reason) => self.handle_lost(reason),
+                Report::Holds(resume) => self.store_session(resume)?,
+                Report::AgentTurn => self.handle_agent_turn()?,
+                Report::Ask(ask) => self.handle_ask(ask),
+                Report::TurnEnded(end) => self.handle_turn_end(end),
+                other => self.assembler.report(other),
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_opened(&mut self, info: SessionInfo) {
+        let (Some(session), Some(terms)) = (&mut self.session, &self.terms) else { return };
+        if let (Some(turn), Some(model)) = (&self.turn, &info.model) {
+            self.assembler.set_model(&turn.id, model);
+        }
+        match session.info.replace(info.clone()) {
+            Some(before) if before.native_id == info.native_id => return,
+            Some(_) => {
+                session.origin = SessionOrigin::New;
+                session.reason = Some("the agent cleared its conversation".to_owned());
+            }
+            None => {}
+        }
+        let mut capabilities = terms.plan.declaration.capabilities.clone();
+        if let Some(narrower) = info.capabilities {
+            capabilities.modes.retain(|mode| narrower.modes.contains(mode));
+            capabilities.resume &= narrower.resume;
+        }
+        let started = SessionStarted::new(&session.provider, info.native_id, session.origin.clone(), capabilities)
+            .with_model(info.model.or_else(|| terms.plan.setup.model.clone()))
+            .with_context_lost(session.origin != SessionOrigin::Resumed && session.reason.is_some())
+            .with_reason(session.reason.clone());
+        self.assembler.emit_in_turn(EventBody::SessionStarted(started));
+    }
+
+    fn handle_lost(&mut self, reason: String) {
+        let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) else { return };
+        match &turn.phase {
+            Phase::Cancelling(ending, _) => turn.phase = Phase::Closing(ending.clone()),
+            _ if session.origin == SessionOrigin::Resumed => {
+                turn.lost = Some(format!("the earlier session could not be resumed: {reason}"));
+                turn.phase = Phase::NeedsSession;
+            }
+            _ => {
+                let failure = Failure::new(ErrorCategory::Protocol, format!("the agent lost its new session: {reason}"));
+                turn.phase = Phase::Closing(failure.into());
+            }
+        }
+        session.close(CLOSE_QUICKLY);
+    }
+
+    fn store_session(&mut self, resume: Resume) -> Result<()> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        session.holds_through = self.turn.as_ref().map_or(session.holds_through, |turn| turn.seq);
+        let held = HeldSession { resume, holds_through: session.holds_through };
+        if self.journal.state().sessions.get(&session.provider) == Some(&held) {
+            return Ok(());
+        }
+        self.journal.record(Record::Session { provider: session.provider.clone(), session: held })
+    }
+
+    fn handle_agent_turn(&mut self) -> Result<()> {
+        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return Ok(()) };
+        let state = self.journal.state();
+        let is_current = state.latest_turn.as_ref().is_some_and(|(_, seq)| *seq == session.holds_through);
+        let held = state.sessions.get(&session.provider).filter(|_| is_current).map(|held| held.resume.clone());
+        self.open_turn(None, TurnStarted::new(TurnOrigin::Agent), None)?;
+        held.map_or(Ok(()), |resume| self.store_session(resume))
+    }
+
+    fn handle_turn_end(&mut self, end: TurnEnd) {
+        let (Some(turn), Some(session), Some(terms)) = (&mut self.turn, &mut self.session, &self.terms) else { return };
+        let ending: Ending = match (&turn.phase, end) {
+            // When the agent would be closed next anyway, doing it first means that nothing outlives the cancel.
+            (Phase::Cancelling(ending, _), _) if self.is_leaving || (!terms.options.detach && self.queue.is_empty()) => {
+                let ending = ending.clone();
+                return self.abandon_session(ending, "the agent was closed after a cancel");
+            }
+            (Phase::Cancelling(ending, _), _) => {
+                turn.phase = Phase::Cancelled(ending.clone());
+                return;
+            }
+            (Phase::Running, TurnEnd::Failed(failure)) => (*failure).into(),
+            // Some agents call it a cancel when a denial ends their turn.
+            (Phase::Running, TurnEnd::Cancelled) if !turn.has_denial => {
+                Failure::new(ErrorCategory::Unknown, "the agent stopped the turn by itself").into()
+            }
+            (Phase::Running, _) => Outcome::Completed.into(),
+            _ => return,
+        };
+        if session.info.is_none() || ending.error.as_ref().is_some_and(|error| error.category == ErrorCategory::Auth) {
+            // An agent reads its sign-in once, and one that failed to open a session is in no known state.
+            self.restart_reason = Some("the agent was restarted after a failure".to_owned());
+            session.close(CLOSE_CALMLY);
+        }
+        self.end_turn(ending);
+    }
+
+    pub(super) fn handle_session_end(&mut self, failure: Option<Failure>) {
+        let Some(session) = self.session.take() else { return };
+        let failure = failure.unwrap_or_else(|| Failure::new(ErrorCategory::Crashed, "the agent's session ended"));
+        if !session.is_closing() {
+            self.restart_reason = Some(failure.message.clone());
+        }
+        let has_crashed = failure.category == ErrorCategory::Crashed;
+        let ending = match &mut self.turn {
+            None | Some(Turn { phase: Phase::NeedsSession, .. }) => None,
+            Some(Turn { phase: Phase::Cancelling(it, _) | Phase::Cancelled(it) | Phase::Closing(it), .. }) => Some(it.clone()),
+            // It was on its way out when the prompt came.
+            Some(turn) if turn.is_unheard && has_crashed => {
+                turn.phase = Phase::NeedsSession;
+                None
+            }
+            // An agent that dies of resuming would otherwise fail every later turn.
+            Some(turn) if has_crashed && session.info.is_none() && session.origin == SessionOrigin::Resumed => {
+                turn.lost = Some(format!("the earlier session could not be resumed: {}", failure.message));
+                turn.phase = Phase::NeedsSession;
+                None
+            }
+            Some(_) => Some(failure.into()),
+        };
+        self.assembler.end_session(ending.as_ref().map_or(&Outcome::Interrupted, |ending| &ending.outcome));
+        if let Some(ending) = ending {
+            self.end_turn(ending);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The runner's handle on a provider's session, which runs as a task and is swept when it ends.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hostler_protocol::{ErrorCategory, Failure, SessionOrigin};
+use hostler_provider::{Command, Link, Report, Resume, SessionFuture, SessionInfo, SessionSetup};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep};
+
+use crate::error::{Doing, Result};
+use crate::home::create_private_dir;
+use crate::plan::Plan;
+use crate::process::{Family, MARKER_VARIABLE};
+
+/// Time for an idle agent to save its session and end its servers.
+pub(super) const CLOSE_CALMLY: Duration = Duration::from_secs(4);
+/// With the grace of a cancel before it and the sweep after it, this stays under 5 s.
+pub(super) const CLOSE_QUICKLY: Duration = Duration::from_millis(1400);
+const CLOSE_MARGIN: Duration = Duration::from_millis(100);
+const MAX_UNREAD_COMMANDS: usize = 4096;
+const MAX_UNREAD_BATCHES: usize = 4;
+
+pub(super) enum SessionEvent {
+    Reports(Vec<Report>),
+    /// Its processes are gone. Carries why, unless it was asked to end.
+    Ended(Option<Failure>),
+}
+
+pub(super) struct Session {
+    pub(super) provider: String,
+    /// As planned, so that it can be compared with the next turn's.
+    setup: SessionSetup,
+    pub(super) began: Instant,
+    pub(super) origin: SessionOrigin,
+    /// Why it replaces an earlier session.
+    pub(super) reason: Option<String>,
+    /// Set once it has opened.
+    pub(super) info: Option<SessionInfo>,
+    /// It knows every turn that started at or before this `seq`.
+    pub(super) holds_through: u64,
+    /// It no longer is what its setup says, so it takes no further turn.
+    pub(super) is_spent: bool,
+    unsent: Vec<Command>,
+    commands: mpsc::Sender<Command>,
+    reports: mpsc::Receiver<Vec<Report>>,
+    /// Taken when it is told to close.
+    close: Option<oneshot::Sender<Duration>>,
+    task: JoinHandle<Option<Failure>>,
+}
+
+impl Session {
+    pub(super) fn start(plan: &Plan, resume: Option<Resume>, family: &Family) -> Result<Self> {
+        create_private_dir(&plan.setup.private_dir).doing("make a folder for the agent's files")?;
+        let origin = if resume.is_some() { SessionOrigin::Resumed } else { SessionOrigin::New };
+        let mut setup = plan.setup.clone().with_resume(resume);
+        setup.env.set(MARKER_VARIABLE, &family.marker);
+        let ((commands, inbox), (outbox, reports)) = (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
+        let (close, closing) = oneshot::channel();
+        let session = plan.provider.run(setup, Link::new(inbox, outbox, family.awaited.clone()));
+        Ok(Self {
+            provider: plan.settings.provider.clone(),
+            setup: plan.setup.clone(),
+            began: Instant::now(),
+            origin,
+            reason: None,
+            info: None,
+            holds_through: 0,
+            is_spent: false,
+            unsent: Vec::new(),
+            commands,
+            reports,
+            close: Some(close),
+            task: tokio::spawn(supervise(session, closing, family.clone(), plan.setup.private_dir.clone())),
+        })
+    }
+
+    pub(super) fn can_serve(&self, plan: &Plan) -> bool {
+        !self.is_spent && self.provider == plan.settings.provider && self.setup == plan.setup
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        self.close.is_none()
+    }
+
+    /// Holds a command back until the log has what led to it.
+    pub(super) fn tell(&mut self, command: Command) {
+        self.unsent.push(command);
+    }
+
+    /// Sends `replies`, and then what was held back.
+    pub(super) fn send(&mut self, replies: impl Iterator<Item = Command>) {
+        let is_full = |command| matches!(self.commands.try_send(command), Err(TrySendError::Full(_)));
+        if replies.chain(self.unsent.drain(..)).any(is_full) {
+            // It has stopped taking commands. `supervise` ends it.
+            self.close = None;
+        }
+    }
+
+    pub(super) fn close(&mut self, within: Duration) {
+        if let Some(close) = self.close.take() {
+            self.unsent.push(Command::Close(within));
+            close.send(within).ok();
+        }
+    }
+
+    /// Cancel safe. Not to be called after `Ended`.
+    pub(super) async fn next(&mut self) -> SessionEvent {
+        match self.reports.recv().await {
+            Some(reports) => SessionEvent::Reports(reports),
+            None => SessionEvent::Ended((&mut self.task).await.ok().flatten()),
+        }
+    }
+
+    pub(super) async fn finish(mut self) {
+        self.close(CLOSE_CALMLY);
+        self.send(std::iter::empty());
+        while let SessionEvent::Reports(_) = self.next().await {}
+    }
+}
+
+/// Runs the session, ends it by force if it overstays a close, and leaves nothing of it behind.
+async fn supervise(
+    session: SessionFuture,
+    closing: oneshot::Receiver<Duration>,
+    family: Family,
+    private_dir: PathBuf,
+) -> Option<Failure> {
+    let mut session = tokio::spawn(session);
+    let overstayed = async { sleep(closing.await.unwrap_or_default() + CLOSE_MARGIN).await };
+    let failure = tokio::select! {
+        ended = &mut session => match ended {
+            Ok(result) => result.err().map(|failure| *failure),
+            Err(_) => Some(Failure::new(ErrorCategory::Crashed, "the provider panicked")),
+        },
+        () = overstayed => {
+            session.abort();
+            session.await.ok();
+            None
+        }
+    };
+    let clean_up = move || {
+        family.sweep(0);
+        std::fs::remove_dir_all(private_dir).ok();
+    };
+    tokio::task::spawn_blocking(clean_up).await.ok();
+    failure
+}

@@ -1,0 +1,95 @@
+//! The SQLite index of threads. It is only a cache: a missing, damaged or foreign one is rebuilt from the logs.
+//!
+//! A row is written by the holder of its thread's lock. It may be stale only while the thread has a live mark.
+
+use std::path::Path;
+use std::time::Duration;
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+use hostler_protocol::{Thread, ThreadId};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+
+use super::{ThreadFiles, ThreadState};
+use crate::error::{Doing, Result};
+use crate::home::Home;
+
+const VERSION: i32 = 1;
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const SCHEMA: &str = "
+    DROP TABLE IF EXISTS threads;
+    CREATE TABLE threads (id TEXT PRIMARY KEY, cwd TEXT NOT NULL, updated_at INTEGER NOT NULL, json TEXT NOT NULL);
+    CREATE INDEX threads_by_time ON threads (updated_at);
+    CREATE INDEX threads_by_cwd ON threads (cwd, updated_at);";
+
+pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
+    with_index(home, |index| insert(index, thread))
+}
+
+pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
+    with_index(home, |index| index.execute("DELETE FROM threads WHERE id = ?", [id.as_str()]).map(drop))
+}
+
+/// Latest first.
+pub(crate) fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
+    let filter = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
+    let query = format!("SELECT json FROM threads WHERE {filter} ORDER BY updated_at DESC LIMIT ?2");
+    let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+    let rows: Vec<String> =
+        with_index(home, |index| index.prepare(&query)?.query_map(params![cwd, limit], |row| row.get(0))?.collect())?;
+    rows.iter().map(|json| serde_json::from_str(json).doing("read the index")).collect()
+}
+
+/// The ids that name the entries of `folder`; none if it is missing.
+pub(crate) fn ids_in(folder: &Path) -> Vec<ThreadId> {
+    let names = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    names.filter_map(|entry| entry.file_name().into_string().ok()).map(ThreadId::new).collect()
+}
+
+fn with_index<T>(home: &Home, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+    let attempt = || -> Result<rusqlite::Result<T>> {
+        // SQLite would make the file readable by all. An existing one is left alone, since closing any
+        // descriptor of it drops the locks of this process's other connections.
+        match fs_err::OpenOptions::new().write(true).create_new(true).mode(0o600).open(home.index_file()) {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error).doing("create the index"),
+            created => {
+                drop(created);
+                Ok(open(home).and_then(|index| work(&index)))
+            }
+        }
+    };
+    match attempt()? {
+        Err(error) if matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)) => {
+            std::fs::remove_file(home.index_file()).ok();
+            attempt()?
+        }
+        result => result,
+    }
+    .doing(&format!("use the index {}", home.index_file().display()))
+}
+
+/// The default rollback journal suits one short write for each runner, and leaves a single file to delete.
+fn open(home: &Home) -> rusqlite::Result<Connection> {
+    let mut index = Connection::open(home.index_file())?;
+    index.busy_timeout(BUSY_TIMEOUT)?;
+    let version = |index: &Connection| index.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0));
+    if version(&index)? != VERSION {
+        let rebuild = index.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        if version(&rebuild)? != VERSION {
+            rebuild.execute_batch(SCHEMA)?;
+            for id in ids_in(&home.threads()) {
+                // A log that cannot be read says why when it is opened by its id.
+                let state = ThreadState::load(&ThreadFiles { home: home.clone(), id });
+                state.ok().and_then(|state| state.thread()).map_or(Ok(()), |thread| insert(&rebuild, &thread))?;
+            }
+            rebuild.pragma_update(None, "user_version", VERSION)?;
+        }
+        rebuild.commit()?;
+    }
+    Ok(index)
+}
+
+fn insert(index: &Connection, thread: &Thread) -> rusqlite::Result<()> {
+    let json = serde_json::to_string(thread).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    let row = params![thread.id.as_str(), thread.settings.cwd, thread.updated_at.unix_millis(), json];
+    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?)", row).map(drop)
+}

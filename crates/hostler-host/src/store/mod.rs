@@ -1,0 +1,63 @@
+//! What hostler keeps on disk. Each thread's log is the truth, and all else can be made again from it.
+
+pub(crate) mod index;
+mod journal;
+mod lock;
+mod reader;
+mod record;
+mod state;
+mod work;
+
+pub(crate) use journal::Journal;
+pub(crate) use lock::Lock;
+pub(crate) use reader::LogReader;
+pub use reader::Logged;
+pub(crate) use record::Record;
+pub(crate) use state::{HeldSession, Receipt, ThreadState};
+pub(crate) use work::{Draft, OpenItem, OpenWork};
+
+use std::path::PathBuf;
+
+use hostler_protocol::{Failure, ThreadId};
+
+use crate::error::mistake;
+use crate::home::Home;
+
+/// The files of one thread.
+#[derive(Clone, Debug)]
+pub(crate) struct ThreadFiles {
+    pub(crate) home: Home,
+    pub(crate) id: ThreadId,
+}
+
+impl ThreadFiles {
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.home.thread(&self.id)
+    }
+
+    pub(crate) fn log(&self) -> PathBuf {
+        self.folder().join("log.jsonl")
+    }
+
+    pub(crate) fn blobs(&self) -> PathBuf {
+        self.folder().join("blobs")
+    }
+
+    /// Files for the live session's agent.
+    pub(crate) fn private_dir(&self) -> PathBuf {
+        self.folder().join("agent")
+    }
+
+    /// Exists from before the log is written until the index has caught up.
+    pub(crate) fn live_mark(&self) -> PathBuf {
+        self.home.live().join(self.id.as_str())
+    }
+
+    pub(crate) fn not_found(&self) -> Box<Failure> {
+        thread_not_found(self.id.as_str())
+    }
+}
+
+pub(crate) fn thread_not_found(id: &str) -> Box<Failure> {
+    mistake("thread_not_found", format!("there is no thread `{id}`"), "`hostler threads` lists them")
+}

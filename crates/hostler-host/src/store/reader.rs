@@ -1,0 +1,172 @@
+//! Reads a log that may be growing. It needs no lock, since only whole lines count and they never change.
+
+use std::io::ErrorKind;
+
+use fs_err::File;
+use fs_err::os::unix::fs::FileExt;
+use hostler_protocol::Event;
+use serde::Deserialize;
+
+use super::record::{CHECKPOINT_PREFIX, FORMAT, RECORD_PREFIX, Versioned};
+use super::{Record, ThreadFiles};
+use crate::error::{Doing, Result};
+
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// An event, with its line as it is stored.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Logged {
+    pub event: Event,
+    /// Relay this, so that what this version does not know is passed on.
+    pub json: String,
+}
+
+pub(super) enum Line {
+    Event(Box<Event>),
+    Record(Record),
+    /// A record of this later format.
+    Newer(u32),
+    Damaged,
+}
+
+#[derive(Debug)]
+pub(crate) struct LogReader {
+    file: File,
+    /// Whole lines, ending at `end` in the file.
+    buffer: Vec<u8>,
+    consumed: usize,
+    end: u64,
+    after: u64,
+}
+
+impl LogReader {
+    pub(crate) fn open(files: &ThreadFiles) -> Result<Self> {
+        match File::open(files.log()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(files.not_found()),
+            opened => Ok(Self { file: opened.doing("read the log")?, buffer: Vec::new(), consumed: 0, end: 0, after: 0 }),
+        }
+    }
+
+    /// A reader of the events after `seq`, found by bisection.
+    pub(crate) fn after(files: &ThreadFiles, seq: u64) -> Result<Self> {
+        let mut reader = Self::open(files)?;
+        let (mut low, mut high) = (0, if seq == 0 { 0 } else { reader.length()? });
+        while high.saturating_sub(low) > BLOCK_BYTES as u64 {
+            let middle = low + (high - low) / 2;
+            reader.seek(middle);
+            reader.next_raw()?;
+            match reader.next_seq()? {
+                Some(found) if found <= seq => low = reader.position(),
+                _ => high = middle,
+            }
+        }
+        reader.seek(low);
+        reader.after = seq;
+        Ok(reader)
+    }
+
+    /// `None` at the end of what is written so far.
+    pub(crate) fn next_event(&mut self) -> Result<Option<Logged>> {
+        let after = self.after;
+        while let Some(line) = self.next_raw()? {
+            if !line.starts_with(RECORD_PREFIX)
+                && let Ok(json) = std::str::from_utf8(line)
+                && let Ok(event) = serde_json::from_str::<Event>(json)
+                && event.seq > after
+            {
+                return Ok(Some(Logged { event, json: json.to_owned() }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn next_line(&mut self) -> Result<Option<Line>> {
+        Ok(self.next_raw()?.map(|line| {
+            if !line.starts_with(RECORD_PREFIX) {
+                return serde_json::from_slice(line).map_or(Line::Damaged, Line::Event);
+            }
+            match serde_json::from_slice(line) {
+                Ok(Versioned { format }) if format > FORMAT => Line::Newer(format),
+                _ => serde_json::from_slice(line).map_or(Line::Damaged, Line::Record),
+            }
+        }))
+    }
+
+    /// Goes to the last checkpoint that is whole, or else to the start.
+    pub(super) fn seek_last_checkpoint(&mut self) -> Result<()> {
+        let needle = [b"\n", CHECKPOINT_PREFIX].concat();
+        let mut end = self.length()?;
+        let mut block = vec![0; BLOCK_BYTES + needle.len() - 1];
+        while end > 0 {
+            let start = end.saturating_sub(BLOCK_BYTES as u64);
+            let length = self.file.read_at(&mut block, start).doing("read the log")?;
+            for found in memchr::memmem::rfind_iter(&block[..length], &needle) {
+                let line_start = start + found as u64 + 1;
+                self.seek(line_start);
+                if matches!(self.next_line()?, Some(Line::Record(_) | Line::Newer(_))) {
+                    self.seek(line_start);
+                    return Ok(());
+                }
+            }
+            end = start;
+        }
+        self.seek(0);
+        Ok(())
+    }
+
+    /// Where the next line starts.
+    pub(super) fn position(&self) -> u64 {
+        self.end - (self.buffer.len() - self.consumed) as u64
+    }
+
+    fn length(&self) -> Result<u64> {
+        Ok(self.file.metadata().doing("read the log")?.len())
+    }
+
+    fn seek(&mut self, offset: u64) {
+        self.buffer.clear();
+        (self.consumed, self.end) = (0, offset);
+    }
+
+    fn next_seq(&mut self) -> Result<Option<u64>> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            seq: u64,
+        }
+        while let Some(line) = self.next_raw()? {
+            if let Ok(Numbered { seq }) = serde_json::from_slice(line) {
+                return Ok(Some(seq));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_raw(&mut self) -> Result<Option<&[u8]>> {
+        if self.consumed == self.buffer.len() {
+            self.fill().doing("read the log")?;
+        }
+        let rest = &self.buffer[self.consumed..];
+        let line = memchr::memchr(b'\n', rest).map(|end| &rest[..end]);
+        self.consumed += line.map_or(0, |line| line.len() + 1);
+        Ok(line)
+    }
+
+    /// Keeps no part of an unfinished line, because recovery may cut it off and write another in its place.
+    fn fill(&mut self) -> std::io::Result<()> {
+        self.seek(self.end);
+        self.buffer.shrink_to(BLOCK_BYTES);
+        let mut wanted = BLOCK_BYTES;
+        loop {
+            self.buffer.resize(wanted, 0);
+            let length = self.file.read_at(&mut self.buffer, self.end).inspect_err(|_| self.buffer.clear())?;
+            let whole = memchr::memrchr(b'\n', &self.buffer[..length]).map_or(0, |last| last + 1);
+            if whole > 0 || length < wanted {
+                self.buffer.truncate(whole);
+                self.end += whole as u64;
+                return Ok(());
+            }
+            wanted *= 2;
+        }
+    }
+}

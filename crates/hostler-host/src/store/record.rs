@@ -1,0 +1,31 @@
+use serde::{Deserialize, Serialize};
+
+use super::{HeldSession, ThreadState};
+use crate::process::ProcessId;
+
+/// The version of the log's format. Nothing is written to a log that has a higher one.
+pub(super) const FORMAT: u32 = 1;
+
+pub(super) const RECORD_PREFIX: &[u8] = br#"{"private":"#;
+pub(super) const CHECKPOINT_PREFIX: &[u8] = br#"{"private":"checkpoint""#;
+
+/// A line of the log that is never served.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "private", rename_all = "snake_case")]
+pub(crate) enum Record {
+    /// A writer took the thread. Its processes have `marker` in their environment.
+    Opened { format: u32, marker: String, next_seq: u64 },
+    /// The writer started an agent.
+    Spawned { process: ProcessId },
+    Session { provider: String, session: HeldSession },
+    /// Stands for all the lines before it.
+    Checkpoint { format: u32, state: Box<ThreadState> },
+    /// The writer left, with nothing open and no process behind.
+    Closed,
+}
+
+/// The part of a record that every later format keeps.
+#[derive(Deserialize)]
+pub(super) struct Versioned {
+    pub(super) format: u32,
+}
