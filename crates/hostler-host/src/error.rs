@@ -33,11 +33,14 @@ impl<T, E: Display> Doing<T> for Result<T, E> {
 }
 
 pub(crate) fn request_not_open(id: &RequestId) -> Box<Failure> {
-    let message = format!("request {id} is not open: it was answered already, or its turn has ended");
+    let message =
+        format!("request {id} is not open: it was answered already, or its turn has ended");
     mistake("request_not_open", message, "`hostler show` lists a thread's open requests")
 }
 
 /// Runs work that blocks off the async thread.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work).await.doing("finish a background task")?
 }

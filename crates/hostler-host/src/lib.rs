@@ -2,16 +2,40 @@
 //!
 //! Not a public API: programs use the `hostler` crate.
 
+mod assembler;
+mod client;
 mod config;
 mod error;
+mod handoff;
 mod home;
 mod options;
 mod plan;
 mod policy;
+mod process;
+mod recovery;
 mod registry;
+mod runner;
+mod sanitize;
+mod store;
 mod trust;
 mod wildcard;
+mod wire;
 
+pub use client::{Accepted, Client, Events};
 pub use error::Result;
 pub use options::{OnRequest, TurnOptions};
 pub use registry::Registry;
+pub use runner::{RUNNER_ARGUMENT, runner_main};
+pub use store::Logged;
+pub use wire::MAX_PROMPT_BYTES;
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -23,7 +23,8 @@ pub(crate) fn open(lock: Lock) -> Result<Journal> {
 }
 
 pub(crate) fn interruption(message: &str) -> Failure {
-    Failure::new(ErrorCategory::Crashed, message).with_hint("the thread is whole, and can take another turn".to_owned())
+    Failure::new(ErrorCategory::Crashed, message)
+        .with_hint("the thread is whole, and can take another turn".to_owned())
 }
 
 /// Recovers the thread and updates the index. False if somebody holds the thread.

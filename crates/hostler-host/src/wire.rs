@@ -53,7 +53,10 @@ pub(crate) struct Submission {
 
 pub(crate) type Response = Result<Option<Receipt>, Box<Failure>>;
 
-pub(crate) async fn write_line(stream: &mut UnixStream, message: &impl Serialize) -> io::Result<()> {
+pub(crate) async fn write_line(
+    stream: &mut UnixStream,
+    message: &impl Serialize,
+) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     stream.write_all(&line).await

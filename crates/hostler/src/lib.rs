@@ -1,1 +1,36 @@
 //! Runs any coding agent behind one contract.
+//!
+//! ```no_run
+//! use hostler::protocol::EventBody;
+//! use hostler::{Client, OnRequest, TurnOptions};
+//!
+//! # async fn example() -> hostler::Result<()> {
+//! let client = Client::new(hostler::registry()?)?;
+//! let options = TurnOptions::default().with_on_request(OnRequest::Deny);
+//! let settings = client.settings(".".as_ref(), None, &options)?;
+//! let accepted = client.start(settings, "What does this project do?", &options).await?;
+//! let mut events = client.events(&accepted.thread, accepted.after).await?;
+//! loop {
+//!     if let EventBody::TurnEnded(ended) = events.next().await?.event.body {
+//!         println!("{}", ended.text);
+//!         return Ok(());
+//!     }
+//! }
+//! # }
+//! ```
+
+use hostler_agents::Claude;
+pub use hostler_host::{
+    Accepted, Client, Events, Logged, MAX_PROMPT_BYTES, OnRequest, RUNNER_ARGUMENT, Registry,
+    Result, TurnOptions, runner_main,
+};
+pub use hostler_protocol as protocol;
+pub use hostler_provider as provider;
+use hostler_provider::Engine;
+
+/// The built-in kinds of provider, in the order in which a default is picked. Callers can register more.
+pub fn registry() -> Result<Registry> {
+    let mut registry = Registry::default();
+    registry.register("claude", Engine::new(Claude))?;
+    Ok(registry)
+}

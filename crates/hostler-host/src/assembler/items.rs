@@ -1,7 +1,8 @@
 use std::collections::HashSet;
 
 use hostler_protocol::{
-    EventBody, Item, ItemDelta, ItemEvent, ItemFields, ItemId, ItemKind, ItemStatus, Outcome, TextField, TurnId,
+    EventBody, Item, ItemDelta, ItemEvent, ItemFields, ItemId, ItemKind, ItemStatus, Outcome,
+    TextField, TurnId,
 };
 use hostler_provider::{ItemReport, MAX_FRAME_BYTES, Text};
 
@@ -16,7 +17,9 @@ impl Assembler {
     /// Whether the running turn waits for a tool, which may rightly be silent for long.
     pub(crate) fn is_tool_running(&self) -> bool {
         let turn = self.work.running().map(|turn| &turn.id);
-        let is_tool = |item: &Item| !is_prose(&item.kind) && item.kind != ItemKind::Delegation && !item.background;
+        let is_tool = |item: &Item| {
+            !is_prose(&item.kind) && item.kind != ItemKind::Delegation && !item.background
+        };
         self.work.items.iter().any(|open| Some(&open.turn) == turn && is_tool(&open.item))
     }
 
@@ -24,7 +27,11 @@ impl Assembler {
         if text.is_empty() {
             return;
         }
-        let id = self.item_keys.get(&key).cloned().or_else(|| self.start_item(&ItemReport::new(key, kind)));
+        let id = self
+            .item_keys
+            .get(&key)
+            .cloned()
+            .or_else(|| self.start_item(&ItemReport::new(key, kind)));
         if let Some(id) = id {
             self.append(&id, field, text);
         }
@@ -65,7 +72,9 @@ impl Assembler {
     /// Ends items that the agent left open, children first.
     pub(super) fn close_items(&mut self, outcome: &Outcome, is_chosen: impl Fn(&OpenItem) -> bool) {
         let chosen = self.work.items.iter().rev().filter(|open| is_chosen(open));
-        for (id, kind) in chosen.map(|open| (open.item.id.clone(), open.item.kind.clone())).collect::<Vec<_>>() {
+        for (id, kind) in
+            chosen.map(|open| (open.item.id.clone(), open.item.kind.clone())).collect::<Vec<_>>()
+        {
             let status = match outcome {
                 Outcome::Completed if is_prose(&kind) => ItemStatus::Completed,
                 Outcome::Cancelled => ItemStatus::Cancelled,
@@ -79,7 +88,8 @@ impl Assembler {
     pub(super) fn background_items(&mut self, turn: &TurnId) -> HashSet<ItemId> {
         let (mut found, mut unmarked) = (HashSet::new(), Vec::new());
         for OpenItem { item, .. } in self.work.items.iter().filter(|open| open.turn == *turn) {
-            if item.background || item.parent.as_ref().is_some_and(|parent| found.contains(parent)) {
+            if item.background || item.parent.as_ref().is_some_and(|parent| found.contains(parent))
+            {
                 found.insert(item.id.clone());
                 unmarked.extend((!item.background).then(|| (item.id.clone(), item.kind.clone())));
             }
@@ -98,7 +108,10 @@ impl Assembler {
     fn start_item(&mut self, report: &ItemReport) -> Option<ItemId> {
         let parent = report.parent.as_ref().and_then(|key| self.item_keys.get(key)).cloned();
         let open_parent = parent.as_ref().and_then(|id| self.work.item(id));
-        let turn = open_parent.map(|open| &open.turn).or(self.work.running().map(|turn| &turn.id))?.clone();
+        let turn = open_parent
+            .map(|open| &open.turn)
+            .or(self.work.running().map(|turn| &turn.id))?
+            .clone();
         let background = report.background || open_parent.is_some_and(|open| open.item.background);
         // Without its parent, a sub-agent's message would pass for the turn's answer.
         if report.parent.is_some() && parent.is_none() && is_prose(&report.kind) {
@@ -125,7 +138,8 @@ impl Assembler {
         let streamed = (open.item.fields.text.take(), open.item.fields.output.take());
         let before = open.item.clone();
         merge(&mut open.item, report);
-        let update = (!is_ending && open.item != before).then(|| (open.turn.clone(), open.item.clone()));
+        let update =
+            (!is_ending && open.item != before).then(|| (open.turn.clone(), open.item.clone()));
         (open.item.fields.text, open.item.fields.output) = streamed;
         if let Some((turn, item)) = update {
             self.emit(Some(turn), EventBody::ItemUpdated(ItemEvent::new(item)));
@@ -140,7 +154,10 @@ impl Assembler {
             open.field(&field).get_or_insert_default().push_str(&text);
         } else {
             let (turn, kind) = (open.turn.clone(), open.item.kind.clone());
-            self.emit(Some(turn), EventBody::ItemDelta(ItemDelta::new(id.clone(), kind, field, text)));
+            self.emit(
+                Some(turn),
+                EventBody::ItemDelta(ItemDelta::new(id.clone(), kind, field, text)),
+            );
         }
     }
 
@@ -159,13 +176,17 @@ impl Assembler {
 
     fn final_status(&self, open: &OpenItem, reported: ItemStatus) -> ItemStatus {
         let item = &open.item;
-        let is_stopping = self.turn.is_cancelling && self.work.running().is_some_and(|turn| turn.id == open.turn);
+        let is_stopping =
+            self.turn.is_cancelling && self.work.running().is_some_and(|turn| turn.id == open.turn);
         // Agents call a killed command or a cut message "completed" too.
-        let may_be_cut = is_prose(&item.kind) || (item.kind == ItemKind::Command && item.fields.exit_code != Some(0));
+        let may_be_cut = is_prose(&item.kind)
+            || (item.kind == ItemKind::Command && item.fields.exit_code != Some(0));
         match reported {
             ItemStatus::Completed if is_stopping && may_be_cut => ItemStatus::Cancelled,
             ItemStatus::Failed if is_stopping => ItemStatus::Cancelled,
-            ItemStatus::Completed if item.fields.exit_code.is_some_and(|code| code != 0) => ItemStatus::Failed,
+            ItemStatus::Completed if item.fields.exit_code.is_some_and(|code| code != 0) => {
+                ItemStatus::Failed
+            }
             status => status,
         }
     }
@@ -182,7 +203,8 @@ fn merge(item: &mut Item, report: &ItemReport) {
             field.clone_from(given);
         }
     }
-    let has_own_title = !item.title.is_empty() && item.title != default_title(&item.kind, &item.fields);
+    let has_own_title =
+        !item.title.is_empty() && item.title != default_title(&item.kind, &item.fields);
     if item.kind == ItemKind::Tool {
         item.kind = report.kind.clone();
     }
@@ -204,8 +226,19 @@ fn merge(item: &mut Item, report: &ItemReport) {
 }
 
 fn default_title(kind: &ItemKind, fields: &ItemFields) -> String {
-    let paths = fields.changes.iter().flatten().map(|change| change.path.as_str()).collect::<Vec<_>>().join(", ");
-    let specific = [fields.command.as_deref(), Some(paths.as_str()), fields.path.as_deref(), fields.tool.as_deref()];
+    let paths = fields
+        .changes
+        .iter()
+        .flatten()
+        .map(|change| change.path.as_str())
+        .collect::<Vec<_>>()
+        .join(", ");
+    let specific = [
+        fields.command.as_deref(),
+        Some(paths.as_str()),
+        fields.path.as_deref(),
+        fields.tool.as_deref(),
+    ];
     specific.into_iter().flatten().find(|title| !title.trim().is_empty()).map_or_else(
         || {
             let mut name = kind.as_str().replace('_', " ");

@@ -12,8 +12,8 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use hostler_protocol::{
-    Attempt, EventBody, Failure, Item, ItemEvent, ItemId, ItemKind, ItemStatus, Notice, NoticeCode, Outcome, RequestId,
-    Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
+    Attempt, EventBody, Failure, Item, ItemEvent, ItemId, ItemKind, ItemStatus, Notice, NoticeCode,
+    Outcome, RequestId, Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
 };
 use hostler_provider::{Reply, Report};
 
@@ -96,7 +96,9 @@ impl Assembler {
             Report::Item(item) => self.report_item(item),
             Report::Text(text) => self.report_text(text),
             Report::AskWithdrawn(key) => self.withdraw_ask(&key),
-            Report::Usage(usage) if self.work.running().is_some() => self.emit_in_turn(EventBody::Usage(usage)),
+            Report::Usage(usage) if self.work.running().is_some() => {
+                self.emit_in_turn(EventBody::Usage(usage))
+            }
             Report::Notice(notice) => {
                 self.turn.notices = self.turn.notices.saturating_add(1);
                 self.remark(self.turn.notices, "further notices", EventBody::Notice(notice));
@@ -118,7 +120,12 @@ impl Assembler {
     }
 
     /// Starts a turn that was `queued`, or a new one. No other may be running.
-    pub(crate) fn start_turn(&mut self, queued: Option<TurnId>, started: TurnStarted, prompt: Option<&str>) -> TurnId {
+    pub(crate) fn start_turn(
+        &mut self,
+        queued: Option<TurnId>,
+        started: TurnStarted,
+        prompt: Option<&str>,
+    ) -> TurnId {
         let id = queued.unwrap_or_else(|| self.new_turn_id());
         self.turn = TurnFlags::default();
         self.emit(Some(id.clone()), EventBody::TurnStarted(started));
@@ -150,18 +157,29 @@ impl Assembler {
         if self.work.turn_mut(id).is_none() {
             return;
         }
-        let staying = if outcome == Outcome::Completed { self.background_items(id) } else { HashSet::new() };
-        self.cancel_requests(|turn, item| turn == Some(id) && !item.is_some_and(|item| staying.contains(item)));
+        let staying =
+            if outcome == Outcome::Completed { self.background_items(id) } else { HashSet::new() };
+        self.cancel_requests(|turn, item| {
+            turn == Some(id) && !item.is_some_and(|item| staying.contains(item))
+        });
         self.close_items(&outcome, |open| open.turn == *id && !staying.contains(&open.item.id));
         let Some(turn) = self.work.turn_mut(id).cloned() else { return };
 
         let mut ended = TurnEnded::new(outcome, turn.provider);
         ended.error = error.map(|error| error.with_provider(ended.provider.clone()));
-        (ended.text, ended.model, ended.files, ended.usage) = (turn.text, turn.model, turn.files, turn.usage);
+        (ended.text, ended.model, ended.files, ended.usage) =
+            (turn.text, turn.model, turn.files, turn.usage);
         if let Some(started) = turn.started {
-            ended.duration_ms = u64::try_from(now().unix_millis() - started.unix_millis()).unwrap_or(0);
+            ended.duration_ms =
+                u64::try_from(now().unix_millis() - started.unix_millis()).unwrap_or(0);
             let TurnEnded { provider, model, outcome, usage, error, .. } = &ended;
-            let attempt = Attempt::new(provider.clone(), model.clone(), outcome.clone(), usage.clone(), error.clone());
+            let attempt = Attempt::new(
+                provider.clone(),
+                model.clone(),
+                outcome.clone(),
+                usage.clone(),
+                error.clone(),
+            );
             ended.attempts.push(attempt);
             self.turn = TurnFlags::default();
             self.forget_ended_items();

@@ -1,6 +1,6 @@
 use hostler_protocol::{
-    Action, ActionKind, Choice, Decider, DeciderKind, Decision, EventBody, ItemId, ItemStatus, Request, RequestClosed,
-    RequestId, RequestKind, RequestOpened, RequestOutcome, Scope, TurnId,
+    Action, ActionKind, Choice, Decider, DeciderKind, Decision, EventBody, ItemId, ItemStatus,
+    Request, RequestClosed, RequestId, RequestKind, RequestOpened, RequestOutcome, Scope, TurnId,
 };
 use hostler_provider::{Ask, Reply};
 
@@ -17,7 +17,10 @@ impl Assembler {
         }
         if self.work.requests.len() >= MAX_OPEN_REQUESTS {
             self.tell_limit("further requests, while 256 are open");
-            self.replies.push((ask.key, Reply::Unanswered("Too many requests are waiting already.".to_owned())));
+            self.replies.push((
+                ask.key,
+                Reply::Unanswered("Too many requests are waiting already.".to_owned()),
+            ));
             return None;
         }
         let id = RequestId::new(self.mint('r'));
@@ -26,7 +29,8 @@ impl Assembler {
         request.choices = choices(&request.kind, !rules.is_empty());
         (request.action, request.reason, request.rules) = (ask.action, ask.reason, rules);
         let item = request.item_id.as_ref().and_then(|item| self.work.item(item));
-        let turn = item.map(|open| &open.turn).or(self.work.running().map(|turn| &turn.id)).cloned();
+        let turn =
+            item.map(|open| &open.turn).or(self.work.running().map(|turn| &turn.id)).cloned();
         self.ask_keys.insert(id.clone(), ask.key);
         self.emit(turn, EventBody::RequestOpened(RequestOpened::new(request)));
         Some(id)
@@ -49,22 +53,29 @@ impl Assembler {
 
     pub(super) fn withdraw_ask(&mut self, key: &str) {
         let is_it = |id: &&RequestId| self.ask_keys.get(id).is_some_and(|known| known == key);
-        if let Some(id) = self.work.requests.iter().map(|open| &open.request.id).find(is_it).cloned() {
+        if let Some(id) =
+            self.work.requests.iter().map(|open| &open.request.id).find(is_it).cloned()
+        {
             self.ask_keys.remove(&id);
             self.cancel_request(id);
         }
     }
 
-    pub(super) fn cancel_requests(&mut self, is_chosen: impl Fn(Option<&TurnId>, Option<&ItemId>) -> bool) {
+    pub(super) fn cancel_requests(
+        &mut self,
+        is_chosen: impl Fn(Option<&TurnId>, Option<&ItemId>) -> bool,
+    ) {
         let requests = self.work.requests.iter();
-        let chosen = requests.filter(|open| is_chosen(open.turn.as_ref(), open.request.item_id.as_ref()));
+        let chosen =
+            requests.filter(|open| is_chosen(open.turn.as_ref(), open.request.item_id.as_ref()));
         for id in chosen.map(|open| open.request.id.clone()).collect::<Vec<_>>() {
             self.cancel_request(id);
         }
     }
 
     fn cancel_request(&mut self, id: RequestId) {
-        let closed = RequestClosed::new(id, RequestOutcome::Cancelled, Decider::new(DeciderKind::Host));
+        let closed =
+            RequestClosed::new(id, RequestOutcome::Cancelled, Decider::new(DeciderKind::Host));
         self.close_request(closed, Reply::Cancelled);
     }
 }
@@ -82,8 +93,12 @@ fn title(action: Option<&Action>) -> String {
 }
 
 fn choices(kind: &RequestKind, can_be_granted: bool) -> Vec<Choice> {
-    let (yes, no) = if *kind == RequestKind::Plan { ("Approve", "Reject") } else { ("Allow", "Deny") };
-    let mut choices = vec![Choice::new(yes, Decision::Allow, Scope::Once), Choice::new(no, Decision::Deny, Scope::Once)];
+    let (yes, no) =
+        if *kind == RequestKind::Plan { ("Approve", "Reject") } else { ("Allow", "Deny") };
+    let mut choices = vec![
+        Choice::new(yes, Decision::Allow, Scope::Once),
+        Choice::new(no, Decision::Deny, Scope::Once),
+    ];
     if can_be_granted {
         choices.insert(1, Choice::new("Allow for this thread", Decision::Allow, Scope::Thread));
     }

@@ -29,7 +29,10 @@ enum Bell {
     Later,
     Runner(UnixStream),
     /// No runner: the thread's live mark is watched for the next one.
-    Watch { _watcher: RecommendedWatcher, touched: Arc<Notify> },
+    Watch {
+        _watcher: RecommendedWatcher,
+        touched: Arc<Notify>,
+    },
 }
 
 impl Events {
@@ -62,7 +65,9 @@ impl Events {
                 return Ok(());
             }
             Bell::Later => sleep(LOCK_PAUSE).await,
-            Bell::Watch { touched, .. } if self.files.log().exists() && !self.files.live_mark().exists() => {
+            Bell::Watch { touched, .. }
+                if self.files.log().exists() && !self.files.live_mark().exists() =>
+            {
                 touched.notified().await;
                 return Ok(());
             }
@@ -97,7 +102,9 @@ fn watch(files: &ThreadFiles) -> Result<Bell> {
     let (touched, name) = (Arc::new(Notify::new()), files.id.to_string());
     let ring = Arc::clone(&touched);
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let is_about_others = |event: notify::Event| !event.need_rescan() && !event.paths.iter().any(|it| it.ends_with(&name));
+        let is_about_others = |event: notify::Event| {
+            !event.need_rescan() && !event.paths.iter().any(|it| it.ends_with(&name))
+        };
         if !event.is_ok_and(is_about_others) {
             ring.notify_one();
         }

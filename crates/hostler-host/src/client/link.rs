@@ -26,7 +26,14 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn new(files: ThreadFiles, order: Order) -> Self {
-        Self { files, envelope: Envelope { version: wire::VERSION, id: uuid::Uuid::new_v4().to_string(), command: Some(order) } }
+        Self {
+            files,
+            envelope: Envelope {
+                version: wire::VERSION,
+                id: uuid::Uuid::new_v4().to_string(),
+                command: Some(order),
+            },
+        }
     }
 
     pub(super) fn id(&self) -> &str {
@@ -39,7 +46,8 @@ impl Call {
         launcher: Option<(&Launcher, &Registry)>,
     ) -> Result<Option<(Option<Receipt>, UnixStream)>> {
         timeout(CALL_LIMIT, self.send_until_answered(launcher)).await.map_err(|_| {
-            let message = format!("the runner of thread {} did not answer in {CALL_LIMIT:?}", self.files.id);
+            let message =
+                format!("the runner of thread {} did not answer in {CALL_LIMIT:?}", self.files.id);
             Failure::new(ErrorCategory::Stalled, message)
         })?
     }
@@ -55,12 +63,15 @@ impl Call {
                 && wire::write_line(&mut stream, &self.envelope).await.is_ok()
                 && let Ok(line) = wire::read_line(&mut stream).await
             {
-                let response: Response = serde_json::from_slice(&line).doing("read the runner's response")?;
+                let response: Response =
+                    serde_json::from_slice(&line).doing("read the runner's response")?;
                 return Ok(Some((response?, stream)));
             }
             match (Lock::try_take(&self.files)?, launcher) {
                 (None, _) => sleep(LOCK_PAUSE).await,
-                (Some(lock), None) => return blocking(|| recovery::open(lock)?.close()).await.map(|()| None),
+                (Some(lock), None) => {
+                    return blocking(|| recovery::open(lock)?.close()).await.map(|()| None);
+                }
                 (Some(lock), Some((launcher, registry))) => {
                     drop(lock);
                     launches += 1;

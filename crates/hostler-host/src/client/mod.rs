@@ -77,7 +77,12 @@ impl Client {
     }
 
     /// What a turn would run with, in `thread` or in a new one in `cwd`, after every check that needs no process.
-    pub fn settings(&self, cwd: &Path, thread: Option<&Thread>, options: &TurnOptions) -> Result<ThreadSettings> {
+    pub fn settings(
+        &self,
+        cwd: &Path,
+        thread: Option<&Thread>,
+        options: &TurnOptions,
+    ) -> Result<ThreadSettings> {
         self.context.settings(cwd, thread.map(|thread| &thread.settings), options)
     }
 
@@ -96,11 +101,17 @@ impl Client {
     }
 
     /// Makes a thread and starts its first turn. If the prompt is refused, no thread is left.
-    pub async fn start(&self, settings: ThreadSettings, prompt: &str, options: &TurnOptions) -> Result<Accepted> {
+    pub async fn start(
+        &self,
+        settings: ThreadSettings,
+        prompt: &str,
+        options: &TurnOptions,
+    ) -> Result<Accepted> {
         let random = uuid::Uuid::new_v4().into_bytes();
         // A version 4 UUID has its fixed bits at the top of two bytes, and only the low five of each are used here.
         let letters = random.iter().enumerate().filter(|(at, _)| *at != 6).take(ID_LENGTH);
-        let id: String = letters.map(|(_, byte)| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect();
+        let id: String =
+            letters.map(|(_, byte)| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect();
         let files = ThreadFiles { home: self.context.home.clone(), id: ThreadId::new(id) };
         Journal::create(&files, settings)?;
         match self.prompt(&files.id, prompt, options).await {
@@ -113,18 +124,35 @@ impl Client {
     }
 
     /// Starts a turn, or queues it behind the running one.
-    pub async fn prompt(&self, id: &ThreadId, prompt: &str, options: &TurnOptions) -> Result<Accepted> {
+    pub async fn prompt(
+        &self,
+        id: &ThreadId,
+        prompt: &str,
+        options: &TurnOptions,
+    ) -> Result<Accepted> {
         if prompt.len() > MAX_PROMPT_BYTES {
-            let message = format!("the prompt has {} bytes, and the limit is {} MiB", prompt.len(), MAX_PROMPT_BYTES >> 20);
-            return Err(mistake("prompt_too_large", message, "put the text in a file, and ask the agent to read it"));
+            let message = format!(
+                "the prompt has {} bytes, and the limit is {} MiB",
+                prompt.len(),
+                MAX_PROMPT_BYTES >> 20
+            );
+            return Err(mistake(
+                "prompt_too_large",
+                message,
+                "put the text in a file, and ask the agent to read it",
+            ));
         }
         let Context { config_file, env, .. } = self.context.clone();
-        let submission = Submission { text: prompt.to_owned(), options: options.clone(), config_file, env };
+        let submission =
+            Submission { text: prompt.to_owned(), options: options.clone(), config_file, env };
         let call = Call::new(self.files(id)?, Order::Prompt(submission.into()));
         match call.send(Some((&self.launcher, &self.context.registry))).await? {
-            Some((Some(Receipt::Accepted { turn, after }), stream)) => {
-                Ok(Accepted { thread: id.clone(), turn, after, _lease: (!options.detach).then_some(stream) })
-            }
+            Some((Some(Receipt::Accepted { turn, after }), stream)) => Ok(Accepted {
+                thread: id.clone(),
+                turn,
+                after,
+                _lease: (!options.detach).then_some(stream),
+            }),
             _ => Err("the runner gave no turn").doing("send the prompt"),
         }
     }
@@ -141,14 +169,20 @@ impl Client {
     }
 
     /// Answers `request`, or else the one that is open.
-    pub async fn answer(&self, id: &ThreadId, request: Option<&RequestId>, answer: Answer) -> Result<RequestId> {
+    pub async fn answer(
+        &self,
+        id: &ThreadId,
+        request: Option<&RequestId>,
+        answer: Answer,
+    ) -> Result<RequestId> {
         let request = match request {
             Some(request) => request.clone(),
             None => only_request(self.thread(id).await?)?,
         };
         let call = Call::new(self.files(id)?, Order::Answer(request.clone(), answer));
         // The runner may have died between logging the answer and saying so.
-        let is_taken = call.send(None).await?.is_some() || self.state(id).await?.receipt(call.id()).is_some();
+        let is_taken =
+            call.send(None).await?.is_some() || self.state(id).await?.receipt(call.id()).is_some();
         if is_taken { Ok(request) } else { Err(request_not_open(&request)) }
     }
 
@@ -162,7 +196,8 @@ impl Client {
     fn files(&self, id: &ThreadId) -> Result<ThreadFiles> {
         // The id becomes part of paths.
         let files = ThreadFiles { home: self.context.home.clone(), id: id.clone() };
-        let is_id = id.as_str().len() == ID_LENGTH && id.as_str().bytes().all(|byte| ID_ALPHABET.contains(&byte));
+        let is_id = id.as_str().len() == ID_LENGTH
+            && id.as_str().bytes().all(|byte| ID_ALPHABET.contains(&byte));
         if is_id && files.folder().exists() { Ok(files) } else { Err(files.not_found()) }
     }
 }
@@ -172,7 +207,15 @@ fn only_request(thread: Thread) -> Result<RequestId> {
     let hint = format!("`hostler show {}` tells what the thread is doing", thread.id);
     match ids.as_slice() {
         [only] => Ok(RequestId::new(*only)),
-        [] => Err(mistake("request_not_open", format!("thread {} waits for no answer", thread.id), hint)),
-        _ => Err(mistake("several_requests", format!("name one of the open requests: {}", ids.join(", ")), hint)),
+        [] => Err(mistake(
+            "request_not_open",
+            format!("thread {} waits for no answer", thread.id),
+            hint,
+        )),
+        _ => Err(mistake(
+            "several_requests",
+            format!("name one of the open requests: {}", ids.join(", ")),
+            hint,
+        )),
     }
 }

@@ -22,7 +22,12 @@ impl Client {
     /// `text` is an id, the start of one, or `last`.
     pub async fn find_thread(&self, text: &str) -> Result<ThreadId> {
         if text == "last" {
-            return self.threads(None, 1).await?.pop().map(|thread| thread.id).ok_or_else(|| thread_not_found(text));
+            return self
+                .threads(None, 1)
+                .await?
+                .pop()
+                .map(|thread| thread.id)
+                .ok_or_else(|| thread_not_found(text));
         }
         if let Ok(files) = self.files(&ThreadId::new(text)) {
             return Ok(files.id);
@@ -31,7 +36,11 @@ impl Client {
         found.retain(|id| !text.is_empty() && id.as_str().starts_with(text));
         if found.len() > 1 {
             let message = format!("{} threads start with `{text}`", found.len());
-            return Err(mistake("ambiguous_thread", message, "give more of the id; `hostler threads` lists them"));
+            return Err(mistake(
+                "ambiguous_thread",
+                message,
+                "give more of the id; `hostler threads` lists them",
+            ));
         }
         found.pop().ok_or_else(|| thread_not_found(text))
     }
@@ -43,7 +52,8 @@ impl Client {
     /// The latest threads first, of the folder `cwd` or of all.
     pub async fn threads(&self, cwd: Option<&Path>, limit: usize) -> Result<Vec<Thread>> {
         let cwd = cwd.map(|cwd| std::fs::canonicalize(cwd).unwrap_or_else(|_| cwd.to_owned()));
-        let (home, cwd) = (self.context.home.clone(), cwd.map(|cwd| cwd.to_string_lossy().into_owned()));
+        let (home, cwd) =
+            (self.context.home.clone(), cwd.map(|cwd| cwd.to_string_lossy().into_owned()));
         blocking(move || list(&home, cwd.as_deref(), limit)).await
     }
 
@@ -64,7 +74,9 @@ impl Client {
             let hint = format!("cancel it with `hostler cancel {id}`, or add --force");
             return Err(mistake("thread_busy", format!("thread {id} is running a turn"), hint));
         }
-        let lock = timeout(REMOVE_LIMIT, evict_runner(&files)).await.doing("stop the thread's runner")??;
+        let lock = timeout(REMOVE_LIMIT, evict_runner(&files))
+            .await
+            .doing("stop the thread's runner")??;
         blocking(move || {
             // This ends what a dead runner left. Failing that, the lock is taken anew.
             let journal = recovery::open(lock);
@@ -100,11 +112,14 @@ fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
         return Ok(Vec::new());
     }
     // The index is behind for live threads. One that cannot be read says why when it is opened by its id.
-    let current = |id| recovery::current_state(&ThreadFiles { home: home.clone(), id }).ok()?.thread();
+    let current =
+        |id| recovery::current_state(&ThreadFiles { home: home.clone(), id }).ok()?.thread();
     let mut threads: Vec<_> = index::ids_in(&home.live()).into_iter().filter_map(current).collect();
     threads.retain(|thread| cwd.is_none_or(|cwd| thread.settings.cwd == cwd));
     let mut indexed = index::list(home, cwd, limit)?;
-    indexed.retain(|row| home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id));
+    indexed.retain(|row| {
+        home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id)
+    });
     threads.extend(indexed);
     threads.sort_by_key(|thread| Reverse(thread.updated_at));
     threads.truncate(limit);

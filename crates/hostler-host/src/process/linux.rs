@@ -29,7 +29,12 @@ pub(super) fn process(pid: u32) -> Option<Process> {
     // The name, in brackets, can hold any byte. proc_pid_stat(5) numbers the fields after it from 3.
     let after_name = std::str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
     let field = |number: usize| after_name.split_ascii_whitespace().nth(number - 3);
-    Some(Process { pid, parent: field(4)?.parse().ok()?, started: field(22)?.parse().ok()?, is_zombie: field(3)? == "Z" })
+    Some(Process {
+        pid,
+        parent: field(4)?.parse().ok()?,
+        started: field(22)?.parse().ok()?,
+        is_zombie: field(3)? == "Z",
+    })
 }
 
 pub(super) fn has_variable(pid: u32, name: &str, value: &str) -> bool {

@@ -33,7 +33,11 @@ pub(crate) struct ProcessId {
 
 impl ProcessId {
     pub(crate) fn of(pid: u32) -> Option<Self> {
-        system::process(pid).map(|process| Self { pid, started: process.started, boot: system::boot() })
+        system::process(pid).map(|process| Self {
+            pid,
+            started: process.started,
+            boot: system::boot(),
+        })
     }
 }
 
@@ -60,8 +64,11 @@ pub(crate) struct Family {
 
 impl Family {
     pub(crate) fn includes(&self, pid: u32) -> bool {
-        let ancestors = std::iter::successors(system::process(pid), |process| system::process(process.parent));
-        ancestors.take(MAX_ANCESTORS).any(|process| self.awaited.contains(process.pid) || self.is_root(&process))
+        let ancestors =
+            std::iter::successors(system::process(pid), |process| system::process(process.parent));
+        ancestors
+            .take(MAX_ANCESTORS)
+            .any(|process| self.awaited.contains(process.pid) || self.is_root(&process))
     }
 
     /// Ends the members that started at or after `since`: TERM, then KILL. Blocks for a bounded time.
@@ -70,14 +77,17 @@ impl Family {
         // A member whose parent dies in the sweep may have nothing else that shows it to be one.
         let mut seen = HashSet::new();
         while began.elapsed() < SWEEP_LIMIT {
-            let members: Vec<_> = self.members(&seen).into_iter().filter(|member| member.started >= since).collect();
+            let members: Vec<_> =
+                self.members(&seen).into_iter().filter(|member| member.started >= since).collect();
             if members.is_empty() {
                 break;
             }
             for member in members {
                 let is_new = seen.insert((member.pid, member.started));
                 let is_late = began.elapsed() >= TERM_GRACE;
-                if let Some(pid) = Pid::from_raw(member.pid.cast_signed()).filter(|_| is_new || is_late) {
+                if let Some(pid) =
+                    Pid::from_raw(member.pid.cast_signed()).filter(|_| is_new || is_late)
+                {
                     kill_process(pid, if is_late { Signal::KILL } else { Signal::TERM }).ok();
                 }
             }
@@ -88,9 +98,12 @@ impl Family {
     /// Waits for the dead children that nobody else waits for.
     pub(crate) fn reap_adopted(&self) {
         let own = std::process::id();
-        for child in system::all().into_iter().filter(|process| process.parent == own && process.is_zombie) {
+        for child in
+            system::all().into_iter().filter(|process| process.parent == own && process.is_zombie)
+        {
             if !self.awaited.contains(child.pid) {
-                Pid::from_raw(child.pid.cast_signed()).map(|pid| waitpid(Some(pid), WaitOptions::NOHANG));
+                Pid::from_raw(child.pid.cast_signed())
+                    .map(|pid| waitpid(Some(pid), WaitOptions::NOHANG));
             }
         }
     }
@@ -109,19 +122,28 @@ impl Family {
             found
         };
         let among = |test: &dyn Fn(&Process) -> bool| all.iter().copied().filter(test).collect();
-        let spared = with_descendants(among(&|process| self.awaited.contains(process.pid)), &|_| true);
-        let roots = among(&|process| seen.contains(&(process.pid, process.started)) || self.is_root(process));
+        let spared =
+            with_descendants(among(&|process| self.awaited.contains(process.pid)), &|_| true);
+        let roots = among(&|process| {
+            seen.contains(&(process.pid, process.started)) || self.is_root(process)
+        });
         let belongs = |process: &Process| {
             process.pid != std::process::id()
                 && !spared.contains_key(&process.pid)
                 && !system::has_variable(process.pid, RUNNER_VARIABLE, "1")
         };
-        with_descendants(roots, &belongs).into_values().filter(|process| !process.is_zombie).collect()
+        with_descendants(roots, &belongs)
+            .into_values()
+            .filter(|process| !process.is_zombie)
+            .collect()
     }
 
     fn is_root(&self, process: &Process) -> bool {
         (self.is_own_process && process.parent == std::process::id())
-            || self.agent.as_ref().is_some_and(|id| id.pid == process.pid && ProcessId::of(id.pid).as_ref() == Some(id))
-            || (!self.marker.is_empty() && system::has_variable(process.pid, MARKER_VARIABLE, &self.marker))
+            || self.agent.as_ref().is_some_and(|id| {
+                id.pid == process.pid && ProcessId::of(id.pid).as_ref() == Some(id)
+            })
+            || (!self.marker.is_empty()
+                && system::has_variable(process.pid, MARKER_VARIABLE, &self.marker))
     }
 }

@@ -20,7 +20,11 @@ pub(super) fn boot() -> String {
 }
 
 pub(super) fn all() -> Vec<Process> {
-    read(ProcessesToUpdate::All, ProcessRefreshKind::nothing()).processes().values().map(describe).collect()
+    read(ProcessesToUpdate::All, ProcessRefreshKind::nothing())
+        .processes()
+        .values()
+        .map(describe)
+        .collect()
 }
 
 pub(super) fn process(pid: u32) -> Option<Process> {
@@ -30,8 +34,13 @@ pub(super) fn process(pid: u32) -> Option<Process> {
 
 pub(super) fn has_variable(pid: u32, name: &str, value: &str) -> bool {
     let (pid, wanted) = (Pid::from_u32(pid), format!("{name}={value}"));
-    let system = read(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
-    system.process(pid).is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
+    let system = read(
+        ProcessesToUpdate::Some(&[pid]),
+        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
+    );
+    system
+        .process(pid)
+        .is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
 }
 
 fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {

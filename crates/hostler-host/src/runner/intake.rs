@@ -43,7 +43,8 @@ impl Runner {
     pub(super) fn receive_prompt(&mut self, submission: Submission, caller: Caller) {
         if self.queue.len() + self.intake.waiting.len() >= MAX_WAITING_PROMPTS {
             let message = format!("the thread has {MAX_WAITING_PROMPTS} prompts waiting already");
-            let refusal = Failure::new(ErrorCategory::Overloaded, message).with_code("queue_full".to_owned());
+            let refusal =
+                Failure::new(ErrorCategory::Overloaded, message).with_code("queue_full".to_owned());
             self.responses.push((caller.responder, Err(refusal.into())));
         } else if !self.is_leaving {
             self.intake.waiting.push_back(Pending { submission, caller });
@@ -69,7 +70,9 @@ impl Runner {
             let (settings, private_dir) = (self.journal.thread()?.settings, files.private_dir());
             let children = self.family.awaited.clone();
             self.intake.planning = Some(Box::pin(async move {
-                let plan = context.plan(&settings, &pending.submission.options, &private_dir, &children).await;
+                let plan = context
+                    .plan(&settings, &pending.submission.options, &private_dir, &children)
+                    .await;
                 (pending, plan)
             }));
         }
@@ -123,7 +126,9 @@ impl Runner {
 
 fn refuse_widening(pending: &Pending, current: &ThreadSettings, plan: &Plan) -> Result<()> {
     let options = &pending.submission.options;
-    let widens = plan.settings.mode.is_wider_than(&current.mode) || !options.allow.is_empty() || options.trust;
+    let widens = plan.settings.mode.is_wider_than(&current.mode)
+        || !options.allow.is_empty()
+        || options.trust;
     if pending.caller.is_descendant && widens {
         return Err(own_descendant("widen its own permissions"));
     }
@@ -131,5 +136,9 @@ fn refuse_widening(pending: &Pending, current: &ThreadSettings, plan: &Plan) -> 
 }
 
 pub(super) fn own_descendant(what: &str) -> Box<Failure> {
-    mistake("own_descendant", format!("a thread's agent cannot {what}"), "do this from outside the agent")
+    mistake(
+        "own_descendant",
+        format!("a thread's agent cannot {what}"),
+        "do this from outside the agent",
+    )
 }

@@ -39,15 +39,27 @@ impl Launcher {
         };
         // It gets no variable of ours: each prompt brings its own client's.
         let mut command = tokio::process::Command::new(program);
-        command.arg(RUNNER_ARGUMENT).arg(files.id.as_str()).arg(&files.home.state).arg(&files.home.config);
+        command
+            .arg(RUNNER_ARGUMENT)
+            .arg(files.id.as_str())
+            .arg(&files.home.state)
+            .arg(&files.home.config);
         command.env_clear().env(RUNNER_VARIABLE, "1").current_dir("/");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let what = format!("start {} as the thread's runner", program.display());
-        let stdout = command.spawn().doing(&what)?.stdout.take().ok_or("it has no stdout").doing(&what)?;
+        let stdout =
+            command.spawn().doing(&what)?.stdout.take().ok_or("it has no stdout").doing(&what)?;
         // It closes its stdout when it is ready, after writing why if it cannot be.
         let (mut stdout, mut refusal) = (stdout.take(MAX_REFUSAL_BYTES), Vec::new());
-        tokio::time::timeout(START_LIMIT, stdout.read_to_end(&mut refusal)).await.doing(&what)?.doing(&what)?;
-        if refusal.is_empty() { Ok(()) } else { Err(serde_json::from_slice::<Failure>(&refusal).doing(&what)?.into()) }
+        tokio::time::timeout(START_LIMIT, stdout.read_to_end(&mut refusal))
+            .await
+            .doing(&what)?
+            .doing(&what)?;
+        if refusal.is_empty() {
+            Ok(())
+        } else {
+            Err(serde_json::from_slice::<Failure>(&refusal).doing(&what)?.into())
+        }
     }
 }
 
@@ -59,8 +71,12 @@ pub fn runner_main(registry: Registry) -> ExitCode {
     unsafe {
         close_fds::close_open_fds(3, &[]);
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
-    match runtime.doing("start the runner").and_then(|runtime| runtime.block_on(run_as_process(registry))) {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    match runtime
+        .doing("start the runner")
+        .and_then(|runtime| runtime.block_on(run_as_process(registry)))
+    {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             serde_json::to_writer(std::io::stdout(), &failure).ok();
@@ -72,13 +88,15 @@ pub fn runner_main(registry: Registry) -> ExitCode {
 
 async fn run_as_process(registry: Registry) -> Result<()> {
     let arguments: Vec<_> = std::env::args_os().skip(2).collect();
-    let [id, state, config] = arguments.try_into().map_err(|_| "wrong arguments").doing("start the runner")?;
+    let [id, state, config] =
+        arguments.try_into().map_err(|_| "wrong arguments").doing("start the runner")?;
     let home = Home { state: state.into(), config: config.into() };
     let files = ThreadFiles { home, id: ThreadId::new(id.to_string_lossy()) };
     rustix::process::setsid().doing("leave the terminal's session")?;
     become_subreaper().doing("become a subreaper")?;
     let listen = |kind| signal(kind).doing("listen for signals");
-    let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) =
+        (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let mut child_died = listen(SignalKind::child())?;
 
     let Some(runner) = Runner::start(files, registry, true).await? else { return Ok(()) };

@@ -69,7 +69,11 @@ struct Runner {
 
 impl Runner {
     /// Takes the thread and listens on its socket. `None` if another has it.
-    async fn start(files: ThreadFiles, registry: Registry, is_own_process: bool) -> Result<Option<Self>> {
+    async fn start(
+        files: ThreadFiles,
+        registry: Registry,
+        is_own_process: bool,
+    ) -> Result<Option<Self>> {
         let began = Instant::now();
         let lock = loop {
             match Lock::try_take(&files)? {
@@ -80,7 +84,11 @@ impl Runner {
         };
         let mut journal = blocking(|| recovery::open(lock)).await?;
         journal.thread()?;
-        let family = Family { marker: uuid::Uuid::new_v4().to_string(), is_own_process, ..Family::default() };
+        let family = Family {
+            marker: uuid::Uuid::new_v4().to_string(),
+            is_own_process,
+            ..Family::default()
+        };
         let server = Server::bind(&files, family.clone()).doing("open the thread's socket")?;
         journal.begin(&family.marker)?;
         journal.flush()?;
@@ -131,7 +139,8 @@ impl Runner {
                 return Ok(());
             }
             let expiries = self.expiries.iter().map(|(_, at)| *at);
-            let wake_at = expiries.chain(leave_at).chain(self.turn_deadline().map(|(at, _)| at)).min();
+            let wake_at =
+                expiries.chain(leave_at).chain(self.turn_deadline().map(|(at, _)| at)).min();
             tokio::select! {
                 message = self.server.next() => self.handle_message(message)?,
                 (pending, plan) = self.intake.next_plan() => self.admit(pending, plan)?,
@@ -203,7 +212,11 @@ impl Runner {
         if self.journal.flush()? {
             self.server.wake_followers();
         }
-        let replies = self.assembler.take_replies().into_iter().map(|(key, reply)| Command::Reply(key, reply));
+        let replies = self
+            .assembler
+            .take_replies()
+            .into_iter()
+            .map(|(key, reply)| Command::Reply(key, reply));
         if let Some(session) = &mut self.session {
             session.send(replies);
         }
@@ -215,7 +228,9 @@ impl Runner {
 
         let responses = std::mem::take(&mut self.responses);
         let respond = move |synced: Result<()>| {
-            responses.into_iter().for_each(|(responder, response)| drop(responder.send(synced.clone().and(response))));
+            responses.into_iter().for_each(|(responder, response)| {
+                drop(responder.send(synced.clone().and(response)))
+            });
         };
         match self.journal.take_sync() {
             Some(sync) => drop(tokio::task::spawn_blocking(move || respond(sync()))),

@@ -1,7 +1,8 @@
 //! What the runner makes of a session's reports and of its end.
 
 use hostler_protocol::{
-    ErrorCategory, EventBody, Failure, NoticeCode, Outcome, SessionOrigin, SessionStarted, TurnOrigin, TurnStarted,
+    ErrorCategory, EventBody, Failure, NoticeCode, Outcome, SessionOrigin, SessionStarted,
+    TurnOrigin, TurnStarted,
 };
 use hostler_provider::{Report, Resume, SessionInfo, TurnEnd};
 use tokio::time::Instant;
@@ -26,11 +27,14 @@ impl Runner {
             }
             if let Some(turn) = &mut self.turn {
                 turn.is_unheard = false;
-                turn.has_skipped_frame |= matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
+                turn.has_skipped_frame |=
+                    matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
             }
             match report {
                 Report::Spawned(pid) => {
-                    ProcessId::of(pid).map_or(Ok(()), |process| self.journal.record(Record::Spawned { process }))?;
+                    ProcessId::of(pid).map_or(Ok(()), |process| {
+                        self.journal.record(Record::Spawned { process })
+                    })?;
                 }
                 Report::Opened(info) => self.handle_opened(info),
                 Report::Lost(reason) => self.handle_lost(reason),
@@ -62,10 +66,15 @@ impl Runner {
             capabilities.modes.retain(|mode| narrower.modes.contains(mode));
             capabilities.resume &= narrower.resume;
         }
-        let started = SessionStarted::new(&session.provider, info.native_id, session.origin.clone(), capabilities)
-            .with_model(info.model.or_else(|| terms.plan.setup.model.clone()))
-            .with_context_lost(session.origin != SessionOrigin::Resumed && session.reason.is_some())
-            .with_reason(session.reason.clone());
+        let started = SessionStarted::new(
+            &session.provider,
+            info.native_id,
+            session.origin.clone(),
+            capabilities,
+        )
+        .with_model(info.model.or_else(|| terms.plan.setup.model.clone()))
+        .with_context_lost(session.origin != SessionOrigin::Resumed && session.reason.is_some())
+        .with_reason(session.reason.clone());
         self.assembler.emit_in_turn(EventBody::SessionStarted(started));
     }
 
@@ -78,7 +87,10 @@ impl Runner {
                 turn.phase = Phase::NeedsSession;
             }
             _ => {
-                let failure = Failure::new(ErrorCategory::Protocol, format!("the agent lost its new session: {reason}"));
+                let failure = Failure::new(
+                    ErrorCategory::Protocol,
+                    format!("the agent lost its new session: {reason}"),
+                );
                 turn.phase = Phase::Closing(failure.into());
             }
         }
@@ -96,19 +108,32 @@ impl Runner {
     }
 
     fn handle_agent_turn(&mut self) -> Result<()> {
-        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else { return Ok(()) };
+        let Some(session) = self.session.as_ref().filter(|_| self.turn.is_none()) else {
+            return Ok(());
+        };
         let state = self.journal.state();
-        let is_current = state.latest_turn.as_ref().is_some_and(|(_, seq)| *seq == session.holds_through);
-        let held = state.sessions.get(&session.provider).filter(|_| is_current).map(|held| held.resume.clone());
+        let is_current =
+            state.latest_turn.as_ref().is_some_and(|(_, seq)| *seq == session.holds_through);
+        let held = state
+            .sessions
+            .get(&session.provider)
+            .filter(|_| is_current)
+            .map(|held| held.resume.clone());
         self.open_turn(None, TurnStarted::new(TurnOrigin::Agent), None)?;
         held.map_or(Ok(()), |resume| self.store_session(resume))
     }
 
     fn handle_turn_end(&mut self, end: TurnEnd) {
-        let (Some(turn), Some(session), Some(terms)) = (&mut self.turn, &mut self.session, &self.terms) else { return };
+        let (Some(turn), Some(session), Some(terms)) =
+            (&mut self.turn, &mut self.session, &self.terms)
+        else {
+            return;
+        };
         let ending: Ending = match (&turn.phase, end) {
             // When the agent would be closed next anyway, doing it first means that nothing outlives the cancel.
-            (Phase::Cancelling(ending, _), _) if self.is_leaving || (!terms.options.detach && self.queue.is_empty()) => {
+            (Phase::Cancelling(ending, _), _)
+                if self.is_leaving || (!terms.options.detach && self.queue.is_empty()) =>
+            {
                 let ending = ending.clone();
                 return self.abandon_session(ending, "the agent was closed after a cancel");
             }
@@ -124,7 +149,9 @@ impl Runner {
             (Phase::Running, _) => Outcome::Completed.into(),
             _ => return,
         };
-        if session.info.is_none() || ending.error.as_ref().is_some_and(|error| error.category == ErrorCategory::Auth) {
+        if session.info.is_none()
+            || ending.error.as_ref().is_some_and(|error| error.category == ErrorCategory::Auth)
+        {
             // An agent reads its sign-in once, and one that failed to open a session is in no known state.
             self.restart_reason = Some("the agent was restarted after a failure".to_owned());
             session.close(CLOSE_CALMLY);
@@ -134,28 +161,38 @@ impl Runner {
 
     pub(super) fn handle_session_end(&mut self, failure: Option<Failure>) {
         let Some(session) = self.session.take() else { return };
-        let failure = failure.unwrap_or_else(|| Failure::new(ErrorCategory::Crashed, "the agent's session ended"));
+        let failure = failure
+            .unwrap_or_else(|| Failure::new(ErrorCategory::Crashed, "the agent's session ended"));
         if !session.is_closing() {
             self.restart_reason = Some(failure.message.clone());
         }
         let has_crashed = failure.category == ErrorCategory::Crashed;
         let ending = match &mut self.turn {
             None | Some(Turn { phase: Phase::NeedsSession, .. }) => None,
-            Some(Turn { phase: Phase::Cancelling(it, _) | Phase::Cancelled(it) | Phase::Closing(it), .. }) => Some(it.clone()),
+            Some(Turn {
+                phase: Phase::Cancelling(it, _) | Phase::Cancelled(it) | Phase::Closing(it),
+                ..
+            }) => Some(it.clone()),
             // It was on its way out when the prompt came.
             Some(turn) if turn.is_unheard && has_crashed => {
                 turn.phase = Phase::NeedsSession;
                 None
             }
             // An agent that dies of resuming would otherwise fail every later turn.
-            Some(turn) if has_crashed && session.info.is_none() && session.origin == SessionOrigin::Resumed => {
-                turn.lost = Some(format!("the earlier session could not be resumed: {}", failure.message));
+            Some(turn)
+                if has_crashed
+                    && session.info.is_none()
+                    && session.origin == SessionOrigin::Resumed =>
+            {
+                turn.lost =
+                    Some(format!("the earlier session could not be resumed: {}", failure.message));
                 turn.phase = Phase::NeedsSession;
                 None
             }
             Some(_) => Some(failure.into()),
         };
-        self.assembler.end_session(ending.as_ref().map_or(&Outcome::Interrupted, |ending| &ending.outcome));
+        self.assembler
+            .end_session(ending.as_ref().map_or(&Outcome::Interrupted, |ending| &ending.outcome));
         if let Some(ending) = ending {
             self.end_turn(ending);
         }

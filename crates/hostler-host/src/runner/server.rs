@@ -63,7 +63,8 @@ impl Server {
         let path = files.home.socket(&files.id)?;
         std::fs::remove_file(&path).ok();
         let listener = Some(UnixListener::bind(&path)?);
-        let ((sender, inbox), (growth, watcher)) = (mpsc::channel(MAX_CONNECTIONS), watch::channel(()));
+        let ((sender, inbox), (growth, watcher)) =
+            (mpsc::channel(MAX_CONNECTIONS), watch::channel(()));
         let template = Connection { inbox: sender, growth: watcher, family };
         Ok(Self { listener, path, connections: JoinSet::new(), inbox, growth, template })
     }
@@ -109,11 +110,19 @@ impl Server {
 impl Connection {
     async fn serve(mut self, mut stream: UnixStream) {
         let Ok(Ok(line)) = timeout(READ_LIMIT, wire::read_line(&mut stream)).await else { return };
-        let Ok(Envelope { version, id, command }) = serde_json::from_slice::<Envelope<&RawValue>>(&line) else { return };
+        let Ok(Envelope { version, id, command }) =
+            serde_json::from_slice::<Envelope<&RawValue>>(&line)
+        else {
+            return;
+        };
         let Some(command) = command else { return self.follow(stream).await };
-        let Some(order) = serde_json::from_str(command.get()).ok().filter(|_| version == wire::VERSION) else {
-            let hint = "use that hostler, or wait until the thread has been idle for `idle_timeout`";
-            let refusal = mistake("other_version", "another version of hostler is running this thread", hint);
+        let Some(order) =
+            serde_json::from_str(command.get()).ok().filter(|_| version == wire::VERSION)
+        else {
+            let hint =
+                "use that hostler, or wait until the thread has been idle for `idle_timeout`";
+            let refusal =
+                mistake("other_version", "another version of hostler is running this thread", hint);
             return drop(wire::write_line(&mut stream, &Response::Err(refusal)).await);
         };
         drop(line);
@@ -146,7 +155,8 @@ impl Connection {
 
 async fn turn_away(mut stream: UnixStream) {
     let message = format!("the thread has {MAX_CONNECTIONS} clients already");
-    let refusal = Failure::new(ErrorCategory::Overloaded, message).with_code("too_many_clients".to_owned());
+    let refusal =
+        Failure::new(ErrorCategory::Overloaded, message).with_code("too_many_clients".to_owned());
     wire::read_line(&mut stream).await.ok();
     wire::write_line(&mut stream, &Response::Err(refusal.into())).await.ok();
 }

@@ -57,7 +57,8 @@ impl Session {
         let origin = if resume.is_some() { SessionOrigin::Resumed } else { SessionOrigin::New };
         let mut setup = plan.setup.clone().with_resume(resume);
         setup.env.set(MARKER_VARIABLE, &family.marker);
-        let ((commands, inbox), (outbox, reports)) = (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
+        let ((commands, inbox), (outbox, reports)) =
+            (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
         let (close, closing) = oneshot::channel();
         let session = plan.provider.run(setup, Link::new(inbox, outbox, family.awaited.clone()));
         Ok(Self {
@@ -73,7 +74,12 @@ impl Session {
             commands,
             reports,
             close: Some(close),
-            task: tokio::spawn(supervise(session, closing, family.clone(), plan.setup.private_dir.clone())),
+            task: tokio::spawn(supervise(
+                session,
+                closing,
+                family.clone(),
+                plan.setup.private_dir.clone(),
+            )),
         })
     }
 
@@ -92,7 +98,8 @@ impl Session {
 
     /// Sends `replies`, and then what was held back.
     pub(super) fn send(&mut self, replies: impl Iterator<Item = Command>) {
-        let is_full = |command| matches!(self.commands.try_send(command), Err(TrySendError::Full(_)));
+        let is_full =
+            |command| matches!(self.commands.try_send(command), Err(TrySendError::Full(_)));
         if replies.chain(self.unsent.drain(..)).any(is_full) {
             // It has stopped taking commands. `supervise` ends it.
             self.close = None;

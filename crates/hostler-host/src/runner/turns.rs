@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, EventBody, Failure, Outcome, SessionOrigin, TurnId, TurnOrigin, TurnStarted};
+use hostler_protocol::{
+    ErrorCategory, EventBody, Failure, Outcome, SessionOrigin, TurnId, TurnOrigin, TurnStarted,
+};
 use hostler_provider::{Command, Prompt};
 use tokio::time::Instant;
 
@@ -75,7 +77,10 @@ pub(super) enum Deadline {
 }
 
 impl Runner {
-    pub(super) fn start_turn(&mut self, Queued { id, command_id, text, terms }: Queued) -> Result<()> {
+    pub(super) fn start_turn(
+        &mut self,
+        Queued { id, command_id, text, terms }: Queued,
+    ) -> Result<()> {
         let started = TurnStarted::new(TurnOrigin::User).with_command_id(command_id);
         self.open_turn(id, started, Some(text))?;
         for notice in &terms.plan.turn_notices {
@@ -85,8 +90,14 @@ impl Runner {
         Ok(())
     }
 
-    pub(super) fn open_turn(&mut self, id: Option<TurnId>, started: TurnStarted, prompt: Option<String>) -> Result<()> {
-        let latest_seq = |runner: &Self| runner.journal.state().latest_turn.as_ref().map_or(0, |(_, seq)| *seq);
+    pub(super) fn open_turn(
+        &mut self,
+        id: Option<TurnId>,
+        started: TurnStarted,
+        prompt: Option<String>,
+    ) -> Result<()> {
+        let latest_seq =
+            |runner: &Self| runner.journal.state().latest_turn.as_ref().map_or(0, |(_, seq)| *seq);
         let previous_seq = latest_seq(self);
         let id = self.assembler.start_turn(id, started, prompt.as_deref());
         self.log()?;
@@ -133,26 +144,39 @@ impl Runner {
 
     /// Gives a turn that needs a session the live one or a new one, unless one that does not fit must end first.
     fn give_prompt(&mut self) -> Result<()> {
-        let (Some(turn @ Turn { phase: Phase::NeedsSession, .. }), Some(Terms { plan, .. })) = (&mut self.turn, &self.terms)
+        let (Some(turn @ Turn { phase: Phase::NeedsSession, .. }), Some(Terms { plan, .. })) =
+            (&mut self.turn, &self.terms)
         else {
             return Ok(());
         };
         let session = match &mut self.session {
             Some(session) if session.is_closing() => return Ok(()),
             Some(session) if !session.can_serve(plan) => {
-                self.restart_reason = Some("the agent was restarted with other settings".to_owned());
+                self.restart_reason =
+                    Some("the agent was restarted with other settings".to_owned());
                 session.close(CLOSE_CALMLY);
                 return Ok(());
             }
             Some(session) => session,
             None => {
                 let can_resume = turn.lost.is_none() && plan.declaration.capabilities.resume;
-                let held = self.journal.state().sessions.get(&plan.settings.provider).filter(|_| can_resume);
-                let mut session = Session::start(plan, held.map(|held| held.resume.clone()), &self.family)?;
+                let held = self
+                    .journal
+                    .state()
+                    .sessions
+                    .get(&plan.settings.provider)
+                    .filter(|_| can_resume);
+                let mut session =
+                    Session::start(plan, held.map(|held| held.resume.clone()), &self.family)?;
                 session.holds_through = held.map_or(0, |held| held.holds_through);
                 session.reason = self.restart_reason.take();
                 if held.is_none() && turn.previous_seq > 0 {
-                    let none = || format!("`{}` has no session in this thread to go on with", session.provider);
+                    let none = || {
+                        format!(
+                            "`{}` has no session in this thread to go on with",
+                            session.provider
+                        )
+                    };
                     session.reason = Some(turn.lost.clone().unwrap_or_else(none));
                     session.origin = SessionOrigin::Handoff;
                 }
@@ -162,12 +186,14 @@ impl Runner {
                 self.session.insert(session)
             }
         };
-        let mut prompt = Prompt::new(uuid::Uuid::new_v4().to_string(), turn.prompt.clone().unwrap_or_default());
+        let mut prompt =
+            Prompt::new(uuid::Uuid::new_v4().to_string(), turn.prompt.clone().unwrap_or_default());
         if session.holds_through < turn.previous_seq {
             // The end of the turn before may not be written yet.
             self.journal.flush()?;
             self.server.wake_followers();
-            prompt.handoff = handoff::since(self.journal.files(), session.holds_through, plan.context_window)?;
+            prompt.handoff =
+                handoff::since(self.journal.files(), session.holds_through, plan.context_window)?;
         }
         if let Some(model) = session.info.as_ref().and_then(|info| info.model.as_ref()) {
             self.assembler.set_model(&turn.id, model);
@@ -183,7 +209,8 @@ impl Runner {
         if let (Some(error), Some(Terms { plan, .. })) = (&mut ending.error, &self.terms) {
             error.endpoint = error.endpoint.take().or_else(|| plan.setup.base_url.clone());
             if error.category == ErrorCategory::Auth && plan.setup.key.is_some() {
-                error.hint = Some(format!("check the key that `{}` is given", plan.settings.provider));
+                error.hint =
+                    Some(format!("check the key that `{}` is given", plan.settings.provider));
             } else if error.category == ErrorCategory::Auth && error.hint.is_none() {
                 error.hint.clone_from(&plan.declaration.sign_in_hint);
             }
@@ -204,7 +231,8 @@ impl Runner {
 
     /// Ends all turns with `outcome`, and takes no more.
     pub(super) fn leave(&mut self, outcome: Outcome) {
-        let error = (outcome == Outcome::Interrupted).then(|| recovery::interruption("the thread's runner was stopped"));
+        let error = (outcome == Outcome::Interrupted)
+            .then(|| recovery::interruption("the thread's runner was stopped"));
         let ending = Ending { outcome, error };
         self.is_leaving = true;
         self.drop_intake();
@@ -238,7 +266,8 @@ impl Runner {
     }
 
     pub(super) fn turn_deadline(&self) -> Option<(Instant, Deadline)> {
-        let (turn, terms, session) = (self.turn.as_ref()?, self.terms.as_ref()?, self.session.as_ref()?);
+        let (turn, terms, session) =
+            (self.turn.as_ref()?, self.terms.as_ref()?, self.session.as_ref()?);
         let stall = terms.plan.timeouts.stall;
         let silence = match turn.phase {
             Phase::Cancelling(_, until) => return Some((until, Deadline::CancelGrace)),
@@ -252,12 +281,18 @@ impl Runner {
             Phase::Running if self.assembler.is_tool_running() && !turn.has_skipped_frame => None,
             Phase::Running => Some((self.last_activity + stall, Deadline::Silence(stall))),
         };
-        let timeout = terms.options.timeout.and_then(|limit| Some((turn.began.checked_add(limit)?, Deadline::Timeout(limit))));
+        let timeout = terms
+            .options
+            .timeout
+            .and_then(|limit| Some((turn.began.checked_add(limit)?, Deadline::Timeout(limit))));
         silence.into_iter().chain(timeout).min_by_key(|(at, _)| *at)
     }
 
     pub(super) fn check_turn_deadline(&mut self) {
-        let Some((_, deadline)) = self.turn_deadline().filter(|(at, _)| *at <= Instant::now()) else { return };
+        let Some((_, deadline)) = self.turn_deadline().filter(|(at, _)| *at <= Instant::now())
+        else {
+            return;
+        };
         let show = humantime::format_duration;
         let (message, hint) = match deadline {
             Deadline::Timeout(limit) => {
@@ -266,7 +301,10 @@ impl Runner {
             }
             Deadline::CancelGrace => {
                 if let Some(Turn { phase: Phase::Cancelling(ending, _), .. }) = &self.turn {
-                    self.abandon_session(ending.clone(), "the agent was ended because it did not stop its turn");
+                    self.abandon_session(
+                        ending.clone(),
+                        "the agent was ended because it did not stop its turn",
+                    );
                 }
                 return;
             }

@@ -13,7 +13,9 @@ const MAX_TITLE_BYTES: usize = 200;
 
 pub(super) fn event(body: &mut EventBody, blobs: &Path) -> io::Result<()> {
     match body {
-        EventBody::ItemStarted(event) | EventBody::ItemUpdated(event) | EventBody::ItemEnded(event) => {
+        EventBody::ItemStarted(event)
+        | EventBody::ItemUpdated(event)
+        | EventBody::ItemEnded(event) => {
             return item(&mut event.item, blobs);
         }
         EventBody::ThreadCreated(settings) | EventBody::ThreadUpdated(settings) => {
@@ -21,7 +23,9 @@ pub(super) fn event(body: &mut EventBody, blobs: &Path) -> io::Result<()> {
         }
         EventBody::RequestOpened(opened) => title(&mut opened.request.title),
         EventBody::Notice(notice) => drop(keep_head(&mut notice.message, MAX_NOTE_BYTES)),
-        EventBody::ProviderUnhandled(frame) => frame.truncated |= keep_head(&mut frame.raw, MAX_NOTE_BYTES),
+        EventBody::ProviderUnhandled(frame) => {
+            frame.truncated |= keep_head(&mut frame.raw, MAX_NOTE_BYTES)
+        }
         EventBody::TurnEnded(ended) => {
             let attempts = ended.attempts.iter_mut().filter_map(|attempt| attempt.error.as_mut());
             attempts.chain(&mut ended.error).for_each(failure);
@@ -47,7 +51,8 @@ fn item(item: &mut Item, blobs: &Path) -> io::Result<()> {
         item.blob = spill(output, "output", "text/plain")?;
     }
     for (number, change) in item.fields.changes.iter_mut().flatten().enumerate() {
-        change.blob = spill(&mut change.diff, &format!("diff-{number}"), "text/x-diff")?.or(change.blob.take());
+        change.blob = spill(&mut change.diff, &format!("diff-{number}"), "text/x-diff")?
+            .or(change.blob.take());
     }
     if let Some(input) = item.fields.input.as_mut().filter(|_| item.input_blob.is_none()) {
         let mut json = input.to_string();

@@ -41,7 +41,11 @@ impl Sanitizer {
         let mut clean = Vec::with_capacity(drafts.len());
         for mut draft in drafts {
             if let EventBody::ItemDelta(delta) = &mut draft.body {
-                let stream = self.streams.entry(delta.item_id.clone()).or_default().entry(delta.field.clone());
+                let stream = self
+                    .streams
+                    .entry(delta.item_id.clone())
+                    .or_default()
+                    .entry(delta.field.clone());
                 let stream = stream.or_default();
                 let text = self.redactor.stream(&mut stream.held, &delta.text);
                 delta.text = stream.admit(&delta.field, text);
@@ -54,8 +58,17 @@ impl Sanitizer {
                 for (field, mut stream) in self.streams.remove(&ended.item.id).unwrap_or_default() {
                     let text = stream.admit(&field, self.redactor.text(&stream.held));
                     if !text.is_empty() {
-                        let delta = ItemDelta::new(ended.item.id.clone(), ended.item.kind.clone(), field, text);
-                        clean.push(Draft { time: draft.time, turn: draft.turn.clone(), body: EventBody::ItemDelta(delta) });
+                        let delta = ItemDelta::new(
+                            ended.item.id.clone(),
+                            ended.item.kind.clone(),
+                            field,
+                            text,
+                        );
+                        clean.push(Draft {
+                            time: draft.time,
+                            turn: draft.turn.clone(),
+                            body: EventBody::ItemDelta(delta),
+                        });
                     }
                 }
             }

@@ -7,8 +7,10 @@ const MASK: &str = "[redacted]";
 /// A shorter value would match ordinary text.
 const MIN_SECRET_BYTES: usize = 8;
 /// Fields that hold hostler's own names. A key that happens to be spelt like one must not break the grammar.
-const OWN_FIELDS: &[&str] =
-    &["type", "kind", "status", "outcome", "origin", "decision", "scope", "category", "source", "modes", "gates"];
+const OWN_FIELDS: &[&str] = &[
+    "type", "kind", "status", "outcome", "origin", "decision", "scope", "category", "source",
+    "modes", "gates",
+];
 
 #[derive(Default)]
 pub(super) struct Redactor {
@@ -23,14 +25,19 @@ impl Redactor {
             let quoted = Value::from(secret).to_string();
             // A value of several lines is also shown a line at a time, as in a diff.
             let forms = [secret, &quoted[1..quoted.len() - 1]].into_iter().chain(secret.lines());
-            for form in forms.filter(|form| secret.len().min(form.trim().len()) >= MIN_SECRET_BYTES) {
+            for form in forms.filter(|form| secret.len().min(form.trim().len()) >= MIN_SECRET_BYTES)
+            {
                 if !self.patterns.iter().any(|pattern| pattern == form) {
                     self.patterns.push(form.to_owned());
                 }
             }
         }
         if self.patterns.len() > known {
-            self.matcher = Some(AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.patterns)?);
+            self.matcher = Some(
+                AhoCorasick::builder()
+                    .match_kind(MatchKind::LeftmostLongest)
+                    .build(&self.patterns)?,
+            );
         }
         Ok(())
     }
@@ -61,7 +68,8 @@ impl Redactor {
     fn undecided_from(&self, text: &str) -> usize {
         let begins = |pattern: &String| {
             let earliest = (text.len() + 1).saturating_sub(pattern.len());
-            (earliest..text.len()).find(|at| pattern.as_bytes().starts_with(&text.as_bytes()[*at..]))
+            (earliest..text.len())
+                .find(|at| pattern.as_bytes().starts_with(&text.as_bytes()[*at..]))
         };
         self.patterns.iter().filter_map(begins).min().unwrap_or(text.len())
     }
@@ -89,7 +97,9 @@ impl Redactor {
         let mut changed = false;
         match value {
             Value::String(text) => changed = self.in_place(text),
-            Value::Array(values) => values.iter_mut().for_each(|value| changed |= self.json(value, foreign)),
+            Value::Array(values) => {
+                values.iter_mut().for_each(|value| changed |= self.json(value, foreign))
+            }
             Value::Object(fields) => {
                 for (mut key, mut value) in std::mem::take(fields) {
                     if foreign || !OWN_FIELDS.contains(&key.as_str()) {

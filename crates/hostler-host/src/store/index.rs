@@ -26,16 +26,20 @@ pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
 }
 
 pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
-    with_index(home, |index| index.execute("DELETE FROM threads WHERE id = ?", [id.as_str()]).map(drop))
+    with_index(home, |index| {
+        index.execute("DELETE FROM threads WHERE id = ?", [id.as_str()]).map(drop)
+    })
 }
 
 /// Latest first.
 pub(crate) fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
     let filter = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
-    let query = format!("SELECT json FROM threads WHERE {filter} ORDER BY updated_at DESC LIMIT ?2");
+    let query =
+        format!("SELECT json FROM threads WHERE {filter} ORDER BY updated_at DESC LIMIT ?2");
     let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-    let rows: Vec<String> =
-        with_index(home, |index| index.prepare(&query)?.query_map(params![cwd, limit], |row| row.get(0))?.collect())?;
+    let rows: Vec<String> = with_index(home, |index| {
+        index.prepare(&query)?.query_map(params![cwd, limit], |row| row.get(0))?.collect()
+    })?;
     rows.iter().map(|json| serde_json::from_str(json).doing("read the index")).collect()
 }
 
@@ -49,8 +53,15 @@ fn with_index<T>(home: &Home, work: impl Fn(&Connection) -> rusqlite::Result<T>)
     let attempt = || -> Result<rusqlite::Result<T>> {
         // SQLite would make the file readable by all. An existing one is left alone, since closing any
         // descriptor of it drops the locks of this process's other connections.
-        match fs_err::OpenOptions::new().write(true).create_new(true).mode(0o600).open(home.index_file()) {
-            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error).doing("create the index"),
+        match fs_err::OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(home.index_file())
+        {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+                Err(error).doing("create the index")
+            }
             created => {
                 drop(created);
                 Ok(open(home).and_then(|index| work(&index)))
@@ -58,7 +69,12 @@ fn with_index<T>(home: &Home, work: impl Fn(&Connection) -> rusqlite::Result<T>)
         }
     };
     match attempt()? {
-        Err(error) if matches!(error.sqlite_error_code(), Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)) => {
+        Err(error)
+            if matches!(
+                error.sqlite_error_code(),
+                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
+            ) =>
+        {
             std::fs::remove_file(home.index_file()).ok();
             attempt()?
         }
@@ -71,7 +87,9 @@ fn with_index<T>(home: &Home, work: impl Fn(&Connection) -> rusqlite::Result<T>)
 fn open(home: &Home) -> rusqlite::Result<Connection> {
     let mut index = Connection::open(home.index_file())?;
     index.busy_timeout(BUSY_TIMEOUT)?;
-    let version = |index: &Connection| index.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0));
+    let version = |index: &Connection| {
+        index.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))
+    };
     if version(&index)? != VERSION {
         let rebuild = index.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if version(&rebuild)? != VERSION {
@@ -79,7 +97,10 @@ fn open(home: &Home) -> rusqlite::Result<Connection> {
             for id in ids_in(&home.threads()) {
                 // A log that cannot be read says why when it is opened by its id.
                 let state = ThreadState::load(&ThreadFiles { home: home.clone(), id });
-                state.ok().and_then(|state| state.thread()).map_or(Ok(()), |thread| insert(&rebuild, &thread))?;
+                state
+                    .ok()
+                    .and_then(|state| state.thread())
+                    .map_or(Ok(()), |thread| insert(&rebuild, &thread))?;
             }
             rebuild.pragma_update(None, "user_version", VERSION)?;
         }
@@ -89,7 +110,9 @@ fn open(home: &Home) -> rusqlite::Result<Connection> {
 }
 
 fn insert(index: &Connection, thread: &Thread) -> rusqlite::Result<()> {
-    let json = serde_json::to_string(thread).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-    let row = params![thread.id.as_str(), thread.settings.cwd, thread.updated_at.unix_millis(), json];
+    let json = serde_json::to_string(thread)
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    let row =
+        params![thread.id.as_str(), thread.settings.cwd, thread.updated_at.unix_millis(), json];
     index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?)", row).map(drop)
 }

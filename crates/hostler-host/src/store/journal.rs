@@ -36,11 +36,20 @@ impl Journal {
     pub(crate) fn create(files: &ThreadFiles, settings: ThreadSettings) -> Result<()> {
         create_private_dir(&files.folder()).doing("create the thread")?;
         let lock = Lock::try_take(files)?.ok_or("it is locked").doing("create the thread")?;
-        OpenOptions::new().write(true).create_new(true).mode(0o600).open(files.log()).doing("create the log")?;
+        OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(files.log())
+            .doing("create the log")?;
         let mut journal = Self::open(lock)?;
         journal.begin("")?;
         let time = jiff::Timestamp::now().into();
-        journal.append(vec![Draft { time, turn: None, body: EventBody::ThreadCreated(settings) }])?;
+        journal.append(vec![Draft {
+            time,
+            turn: None,
+            body: EventBody::ThreadCreated(settings),
+        }])?;
         journal.record(Record::Closed)?;
         journal.flush().map(drop)
     }
@@ -99,7 +108,10 @@ impl Journal {
             self.push_line(&event)?;
             self.state.apply_event(&event);
             if matches!(event.body, EventBody::TurnEnded(_)) {
-                self.push_line(&Record::Checkpoint { format: FORMAT, state: Box::new(self.state.clone()) })?;
+                self.push_line(&Record::Checkpoint {
+                    format: FORMAT,
+                    state: Box::new(self.state.clone()),
+                })?;
                 self.want_sync();
             }
         }
@@ -134,7 +146,11 @@ impl Journal {
         let folders = std::mem::take(&mut self.folders_unsynced).then_some(folders);
         Some(move || {
             file.sync_data().doing("sync the log")?;
-            folders.iter().flatten().try_for_each(|folder| File::open(folder)?.sync_all()).doing("sync the log")
+            folders
+                .iter()
+                .flatten()
+                .try_for_each(|folder| File::open(folder)?.sync_all())
+                .doing("sync the log")
         })
     }
 
@@ -166,7 +182,11 @@ impl Journal {
 struct OneLine;
 
 impl serde_json::ser::Formatter for OneLine {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         let mut done = 0;
         if !fragment.is_ascii() {
             for (at, found) in fragment.char_indices() {

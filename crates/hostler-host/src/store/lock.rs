@@ -14,7 +14,11 @@ pub(crate) struct Lock {
 impl Lock {
     /// `None` if another has it.
     pub(crate) fn try_take(files: &ThreadFiles) -> Result<Option<Self>> {
-        let file = match fs_err::OpenOptions::new().append(true).create(true).open(files.folder().join("lock")) {
+        let file = match fs_err::OpenOptions::new()
+            .append(true)
+            .create(true)
+            .open(files.folder().join("lock"))
+        {
             Err(error) if error.kind() == ErrorKind::NotFound => return Err(files.not_found()),
             opened => opened.doing("lock the thread")?.into_parts().0,
         };

@@ -59,5 +59,9 @@ impl ThreadFiles {
 }
 
 pub(crate) fn thread_not_found(id: &str) -> Box<Failure> {
-    mistake("thread_not_found", format!("there is no thread `{id}`"), "`hostler threads` lists them")
+    mistake(
+        "thread_not_found",
+        format!("there is no thread `{id}`"),
+        "`hostler threads` lists them",
+    )
 }

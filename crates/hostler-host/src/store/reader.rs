@@ -44,7 +44,13 @@ impl LogReader {
     pub(crate) fn open(files: &ThreadFiles) -> Result<Self> {
         match File::open(files.log()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Err(files.not_found()),
-            opened => Ok(Self { file: opened.doing("read the log")?, buffer: Vec::new(), consumed: 0, end: 0, after: 0 }),
+            opened => Ok(Self {
+                file: opened.doing("read the log")?,
+                buffer: Vec::new(),
+                consumed: 0,
+                end: 0,
+                after: 0,
+            }),
         }
     }
 
@@ -159,7 +165,10 @@ impl LogReader {
         let mut wanted = BLOCK_BYTES;
         loop {
             self.buffer.resize(wanted, 0);
-            let length = self.file.read_at(&mut self.buffer, self.end).inspect_err(|_| self.buffer.clear())?;
+            let length = self
+                .file
+                .read_at(&mut self.buffer, self.end)
+                .inspect_err(|_| self.buffer.clear())?;
             let whole = memchr::memrchr(b'\n', &self.buffer[..length]).map_or(0, |last| last + 1);
             if whole > 0 || length < wanted {
                 self.buffer.truncate(whole);

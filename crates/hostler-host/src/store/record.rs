@@ -14,12 +14,24 @@ pub(super) const CHECKPOINT_PREFIX: &[u8] = br#"{"private":"checkpoint""#;
 #[serde(tag = "private", rename_all = "snake_case")]
 pub(crate) enum Record {
     /// A writer took the thread. Its processes have `marker` in their environment.
-    Opened { format: u32, marker: String, next_seq: u64 },
+    Opened {
+        format: u32,
+        marker: String,
+        next_seq: u64,
+    },
     /// The writer started an agent.
-    Spawned { process: ProcessId },
-    Session { provider: String, session: HeldSession },
+    Spawned {
+        process: ProcessId,
+    },
+    Session {
+        provider: String,
+        session: HeldSession,
+    },
     /// Stands for all the lines before it.
-    Checkpoint { format: u32, state: Box<ThreadState> },
+    Checkpoint {
+        format: u32,
+        state: Box<ThreadState>,
+    },
     /// The writer left, with nothing open and no process behind.
     Closed,
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use hostler_protocol::{
-    Decision, Event, EventBody, RequestClosed, RequestId, Scope, Thread, ThreadStatus, TurnId, TurnStarted,
+    Decision, Event, EventBody, RequestClosed, RequestId, Scope, Thread, ThreadStatus, TurnId,
+    TurnStarted,
 };
 use hostler_provider::Resume;
 use serde::{Deserialize, Serialize};
@@ -47,7 +48,10 @@ pub(crate) struct HeldSession {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Receipt {
     /// The turn's events all come after `after`.
-    Accepted { turn: TurnId, after: u64 },
+    Accepted {
+        turn: TurnId,
+        after: u64,
+    },
     Answered(RequestId),
 }
 
@@ -71,7 +75,9 @@ impl ThreadState {
                 Line::Event(event) => state.apply_event(&event),
                 Line::Record(record) => state.apply_record(record),
                 Line::Newer(format) => {
-                    let message = format!("the thread's log has format {format}, and this hostler knows only {FORMAT}");
+                    let message = format!(
+                        "the thread's log has format {format}, and this hostler knows only {FORMAT}"
+                    );
                     return Err(mistake("log_too_new", message, "upgrade hostler"));
                 }
                 Line::Damaged => {}
@@ -123,7 +129,9 @@ impl ThreadState {
             self.thread = Some(Thread::new(event.thread.clone(), settings.clone(), event.time));
         }
         match (&event.body, &event.turn) {
-            (EventBody::TurnQueued(queued), Some(turn)) => self.note_prompt(queued, turn, event.seq),
+            (EventBody::TurnQueued(queued), Some(turn)) => {
+                self.note_prompt(queued, turn, event.seq)
+            }
             (EventBody::TurnStarted(started), Some(turn)) => {
                 self.note_prompt(started, turn, event.seq);
                 self.latest_turn = Some((turn.clone(), event.seq));
@@ -150,7 +158,10 @@ impl ThreadState {
     }
 
     fn note_answer(&mut self, closed: &RequestClosed) {
-        self.keep_receipt(closed.command_id.as_deref(), Receipt::Answered(closed.request_id.clone()));
+        self.keep_receipt(
+            closed.command_id.as_deref(),
+            Receipt::Answered(closed.request_id.clone()),
+        );
         if let (Some(answer), Some(open)) = (&closed.answer, self.work.request(&closed.request_id))
             && answer.decision == Decision::Allow
             && answer.scope == Some(Scope::Thread)

@@ -1,7 +1,8 @@
 //! What is open in a thread, folded from its events.
 
 use hostler_protocol::{
-    EventBody, Item, ItemId, ItemKind, ItemStatus, Request, RequestId, TextField, Timestamp, TurnId, Usage,
+    EventBody, Item, ItemId, ItemKind, ItemStatus, Request, RequestId, TextField, Timestamp,
+    TurnId, Usage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +59,11 @@ pub(crate) struct OpenRequest {
 
 impl OpenItem {
     pub(crate) fn field(&mut self, field: &TextField) -> &mut Option<String> {
-        if *field == TextField::Text { &mut self.item.fields.text } else { &mut self.item.fields.output }
+        if *field == TextField::Text {
+            &mut self.item.fields.text
+        } else {
+            &mut self.item.fields.output
+        }
     }
 }
 
@@ -89,9 +94,12 @@ impl OpenWork {
                 (self.provider, self.model) = (settings.provider.clone(), settings.model.clone());
             }
             (EventBody::RequestOpened(opened), _) => {
-                self.requests.push(OpenRequest { turn: turn.cloned(), request: opened.request.clone() });
+                self.requests
+                    .push(OpenRequest { turn: turn.cloned(), request: opened.request.clone() });
             }
-            (EventBody::RequestClosed(closed), _) => self.requests.retain(|open| open.request.id != closed.request_id),
+            (EventBody::RequestClosed(closed), _) => {
+                self.requests.retain(|open| open.request.id != closed.request_id)
+            }
             (EventBody::ItemDelta(delta), _) => {
                 if let Some(open) = self.item_mut(&delta.item_id) {
                     open.field(&delta.field).get_or_insert_default().push_str(&delta.text);
@@ -106,7 +114,11 @@ impl OpenWork {
             (EventBody::ItemEnded(ended), _) => self.end_item(&ended.item),
             (EventBody::ItemStarted(started), Some(turn)) => {
                 self.items_started += 1;
-                self.items.push(OpenItem { turn: turn.clone(), item: started.item.clone(), order: self.items_started });
+                self.items.push(OpenItem {
+                    turn: turn.clone(),
+                    item: started.item.clone(),
+                    order: self.items_started,
+                });
             }
             (EventBody::TurnQueued(_), Some(id)) => self.accept_turn(id),
             (EventBody::TurnEnded(_), Some(id)) => self.turns.retain(|turn| turn.id != *id),
@@ -117,7 +129,9 @@ impl OpenWork {
             (EventBody::SessionStarted(session), Some(id)) if session.model.is_some() => {
                 self.update_turn(id, |turn| turn.model.clone_from(&session.model));
             }
-            (EventBody::Usage(update), Some(id)) => self.update_turn(id, |turn| turn.usage = update.usage.clone()),
+            (EventBody::Usage(update), Some(id)) => {
+                self.update_turn(id, |turn| turn.usage = update.usage.clone())
+            }
             _ => {}
         }
     }
@@ -142,7 +156,9 @@ impl OpenWork {
     }
 
     fn end_item(&mut self, item: &Item) {
-        let Some(position) = self.items.iter().rposition(|open| open.item.id == item.id) else { return };
+        let Some(position) = self.items.iter().rposition(|open| open.item.id == item.id) else {
+            return;
+        };
         let open = self.items.remove(position);
         let Some(turn) = self.turn_mut(&open.turn) else { return };
         let is_answer = matches!(item.kind, ItemKind::Message | ItemKind::Plan)
@@ -156,7 +172,9 @@ impl OpenWork {
         }
         if item.status == ItemStatus::Completed {
             let changes = item.fields.changes.iter().flatten();
-            for path in changes.flat_map(|change| std::iter::once(&change.path).chain(&change.moved_to)) {
+            for path in
+                changes.flat_map(|change| std::iter::once(&change.path).chain(&change.moved_to))
+            {
                 if turn.files.len() < MAX_FILES_IN_TURN && !turn.files.contains(path) {
                     turn.files.push(path.clone());
                 }
