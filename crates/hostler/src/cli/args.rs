@@ -1,0 +1,270 @@
+//! The command line. `docs/cli.md` describes the same.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use hostler_protocol::{Decision, Mode, Scope};
+
+/// Runs any coding agent behind one contract.
+#[derive(Parser)]
+#[command(name = "hostler", version, max_term_width = 100)]
+#[command(after_help = "A thread's ID may be shortened, or be `last`.")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+    /// Read this config file instead of the usual one
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    pub(super) config: Option<PathBuf>,
+    /// Print JSON, errors included
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(super) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Give an agent a prompt, and follow the turn to its end
+    Run(Box<RunArgs>),
+    /// Follow a thread's current turn; Ctrl-C leaves it running
+    Attach(ThreadArg),
+    /// Cancel a thread's running turn, and those that wait
+    Cancel(ThreadArg),
+    /// Allow or deny what an agent asks for
+    #[command(override_usage = "hostler answer [OPTIONS] <ID> [REQUEST] allow|deny [REASON]")]
+    Answer(AnswerArgs),
+    /// List threads, latest first
+    Threads(ThreadsArgs),
+    /// Show a thread's state, conversation and open requests
+    Show(ThreadArg),
+    /// Print a thread's events
+    Log(LogArgs),
+    /// Delete threads
+    Rm(RmArgs),
+    /// List providers, and whether each is ready
+    Providers,
+    /// Let agents load a folder's own hooks and settings
+    Trust(TrustArgs),
+    /// Serve a scripted model on loopback, to test without an account
+    Mock(MockArgs),
+}
+
+#[derive(Args)]
+pub(super) struct ThreadArg {
+    /// A thread's id, the start of one, or `last`
+    pub(super) id: String,
+}
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// What to do. Piped stdin is added to it; with `-` or none, stdin is the prompt
+    pub(super) prompt: Option<String>,
+    /// The provider, or PROVIDER:MODEL
+    #[arg(short, long)]
+    pub(super) provider: Option<String>,
+    /// The model, as the provider names it
+    #[arg(short, long)]
+    pub(super) model: Option<String>,
+    /// What may happen without asking
+    #[arg(long, value_parser = PossibleValuesParser::new(Mode::NAMES).map(Mode::from))]
+    pub(super) mode: Option<Mode>,
+    /// Work in this folder
+    #[arg(short = 'C', value_name = "DIR")]
+    pub(super) folder: Option<PathBuf>,
+    /// Go on with this thread
+    #[arg(long, value_name = "ID")]
+    pub(super) thread: Option<String>,
+    /// Go on with this folder's latest thread
+    #[arg(short = 'c', long = "continue", conflicts_with = "thread")]
+    pub(super) latest: bool,
+    /// Allow without asking, as in 'command(cargo test *)'
+    #[arg(long, value_name = "RULE")]
+    pub(super) allow: Vec<String>,
+    /// Refuse in any mode, as in 'read(.env)'
+    #[arg(long, value_name = "RULE")]
+    pub(super) deny: Vec<String>,
+    /// Have the agent use this model endpoint
+    #[arg(long, value_name = "URL")]
+    pub(super) base_url: Option<String>,
+    /// The variable that holds the endpoint's key
+    #[arg(long, value_name = "NAME")]
+    pub(super) key_env: Option<String>,
+    /// Pass this variable, or those matching this glob, to the agent
+    #[arg(long, value_name = "NAME")]
+    pub(super) pass_env: Vec<String>,
+    /// Load the folder's own hooks and agent settings for this turn
+    #[arg(long)]
+    pub(super) trust: bool,
+    /// End the turn after this long, as in 90s or 10m
+    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    pub(super) timeout: Option<Duration>,
+    /// What becomes of a request that needs a person [default: ask; wait with --detach]
+    #[arg(long, value_name = "WHAT")]
+    pub(super) on_request: Option<RequestPolicy>,
+    /// Leave stdin unread
+    #[arg(long)]
+    pub(super) no_stdin: bool,
+    /// Print the thread's id, and leave the turn running
+    #[arg(long)]
+    pub(super) detach: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum RequestPolicy {
+    /// Ask on the terminal; with none, deny it and exit 5
+    Ask,
+    /// Deny it
+    Deny,
+    /// Wait for `hostler answer`
+    Wait,
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("it must be more than 0".to_owned()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
+}
+
+#[derive(Args)]
+pub(super) struct AnswerArgs {
+    /// A thread's id, the start of one, or `last`
+    pub(super) id: String,
+    /// The request's id if several are open, then `allow` or `deny`, then a denial's reason
+    #[arg(required = true, value_name = "ANSWER")]
+    pub(super) words: Vec<String>,
+    /// How long an `allow` holds [default: once]
+    #[arg(long, value_parser = PossibleValuesParser::new(["once", "thread"]).map(Scope::from))]
+    pub(super) scope: Option<Scope>,
+    /// The reason for a denial, which the agent is told
+    #[arg(long, value_name = "TEXT")]
+    pub(super) message: Option<String>,
+}
+
+impl AnswerArgs {
+    /// The request's id if given, the decision, and the reason.
+    pub(super) fn parts(&self) -> Result<(Option<&str>, Decision, Option<String>), &'static str> {
+        let is_decision = |word: &String| word == "allow" || word == "deny";
+        let (request, decision, reason) = match self.words.as_slice() {
+            [decision, reason @ ..] if is_decision(decision) => (None, decision, reason),
+            [id, decision, reason @ ..] if is_decision(decision) => (Some(&**id), decision, reason),
+            _ => return Err("an answer is `allow` or `deny`"),
+        };
+        let decision = Decision::from(decision.as_str());
+        let reason = match (reason, &self.message) {
+            ([], message) => message.clone(),
+            (words, None) => Some(words.join(" ")),
+            _ => return Err("the reason is given twice"),
+        };
+        match decision {
+            Decision::Allow if reason.is_some() => Err("only `deny` takes a reason"),
+            Decision::Deny if self.scope == Some(Scope::Thread) => {
+                Err("only `allow` can hold for the thread")
+            }
+            _ => Ok((request, decision, reason)),
+        }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct ThreadsArgs {
+    /// List only the threads of this folder
+    #[arg(short = 'C', value_name = "DIR")]
+    pub(super) folder: Option<PathBuf>,
+    /// List at most this many
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    pub(super) limit: u32,
+}
+
+#[derive(Args)]
+pub(super) struct LogArgs {
+    /// A thread's id, the start of one, or `last`
+    pub(super) id: String,
+    /// Wait for more events, until Ctrl-C
+    #[arg(short, long)]
+    pub(super) follow: bool,
+    /// Begin after the event with this number
+    #[arg(long, value_name = "SEQ", default_value_t = 0)]
+    pub(super) after: u64,
+}
+
+#[derive(Args)]
+pub(super) struct RmArgs {
+    /// A thread's id, the start of one, or `last`
+    #[arg(required = true, value_name = "ID")]
+    pub(super) ids: Vec<String>,
+    /// Delete a busy thread too, ending its turn
+    #[arg(short, long)]
+    pub(super) force: bool,
+}
+
+#[derive(Args)]
+pub(super) struct TrustArgs {
+    /// The folder [default: the current one]
+    #[arg(value_name = "DIR")]
+    pub(super) folder: Option<PathBuf>,
+    /// Stop trusting it
+    #[arg(long)]
+    pub(super) remove: bool,
+    /// List the trusted folders
+    #[arg(long, conflicts_with_all = ["folder", "remove"])]
+    pub(super) list: bool,
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(super) struct MockArgs {
+    #[command(subcommand)]
+    pub(super) role: Option<MockRole>,
+    /// The port on 127.0.0.1 [default: any free one]
+    #[arg(long, value_name = "N")]
+    pub(super) port: Option<u16>,
+    /// Append each request to this file
+    #[arg(long, value_name = "FILE")]
+    pub(super) log: Option<PathBuf>,
+    /// What a 429 tells the client to wait; 0 tells it nothing
+    #[arg(long, value_name = "SECONDS", default_value_t = hostler_mock::ModelOptions::default().retry_after)]
+    pub(super) retry_after: u64,
+}
+
+#[derive(Subcommand)]
+pub(super) enum MockRole {
+    /// Be a scripted ACP agent on stdin and stdout
+    Agent,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn answer(words: &str) -> Result<String, &'static str> {
+        let line = format!("hostler answer last {words}");
+        let Command::Answer(args) = Cli::parse_from(line.split(' ')).command else { panic!() };
+        args.parts().map(|(request, decision, reason)| format!("{request:?} {decision} {reason:?}"))
+    }
+
+    #[test]
+    fn an_answer_may_name_its_request_and_a_reason() {
+        assert_eq!(answer("allow").unwrap(), "None allow None");
+        assert_eq!(answer("r2 deny not now").unwrap(), r#"Some("r2") deny Some("not now")"#);
+        assert_eq!(answer("deny allow later").unwrap(), r#"None deny Some("allow later")"#);
+        assert_eq!(answer("deny --message no").unwrap(), r#"None deny Some("no")"#);
+        for wrong in ["yes", "r2", "allow r2", "deny a --message b", "deny --scope thread"] {
+            assert!(answer(wrong).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn the_docs_name_every_command_and_flag() {
+        let docs = include_str!("../../../../docs/cli.md");
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            assert!(docs.contains(&format!("hostler {}", command.get_name())), "{command}");
+            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
+                assert!(docs.contains(&format!("--{flag}")), "--{flag}");
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The commands.
+
+mod args;
+mod ask;
+mod exit;
+mod follow;
+mod history;
+mod input;
+mod manage;
+mod mock;
+mod run;
+mod signals;
+mod terminal;
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use clap::error::ErrorKind;
+use hostler::Client;
+use hostler_protocol::{ErrorCategory, Failure};
+use serde::Serialize;
+
+use self::args::{Cli, Command};
+use self::exit::{Exit, Result, Stop};
+use crate::view::{Line, Screen, Stream, error};
+
+/// What every command works with.
+struct Context {
+    client: Client,
+    screen: Screen,
+    json: bool,
+}
+
+pub(crate) fn main() -> Exit {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_arguments(&error),
+    };
+    let json = cli.json;
+    execute(cli).unwrap_or_else(|stop| report(stop, json))
+}
+
+fn execute(cli: Cli) -> Result<Exit> {
+    if let Command::Mock(args) = cli.command {
+        return mock::mock(args, cli.json);
+    }
+    let program = std::env::current_exe()
+        .map_err(|error| Stop::could_not("find hostler's own program", &error))?;
+    let mut client = Client::new(hostler::registry()?)?.with_runner_program(program);
+    if let Some(file) = cli.config {
+        client = client.with_config_file(file);
+    }
+    let mut context = Context { client, screen: Screen::new(), json: cli.json };
+    let runtime = runtime()?;
+    let result = runtime.block_on(dispatch(&mut context, cli.command));
+    // Nothing that still runs in the background is worth waiting for.
+    runtime.shutdown_background();
+    context.screen.draw(&[]);
+    match (result, context.flush()) {
+        (Ok(_), Err(failed @ Stop::Failed(_))) => Err(failed),
+        (result, _) => result,
+    }
+}
+
+async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Run(args) => return run::run(context, *args).await,
+        Command::Attach(thread) => return run::attach(context, &thread.id).await,
+        Command::Rm(args) => manage::remove(context, args).await?,
+        Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,
+        Command::Answer(args) => manage::answer(context, args).await?,
+        Command::Threads(args) => history::threads(context, args).await?,
+        Command::Show(thread) => history::show(context, &thread.id).await?,
+        Command::Log(args) => history::log(context, args).await?,
+        Command::Providers => manage::providers(context)?,
+        Command::Trust(args) => manage::trust(context, args)?,
+        // It needs no home, so `execute` has dealt with it.
+        Command::Mock(_) => {}
+    }
+    Ok(Exit::Success)
+}
+
+impl Context {
+    fn flush(&mut self) -> Result<()> {
+        self.screen.flush().map_err(Stop::writing_stdout)
+    }
+
+    /// Prints `value` with `--json`, and else `lines`.
+    fn print(&mut self, value: &impl Serialize, lines: &[Line]) -> Result<()> {
+        if self.json {
+            let json = serde_json::to_string(value);
+            self.screen.json(&json.map_err(|error| Stop::could_not("write JSON", &error))?);
+        } else {
+            self.screen.lines(Stream::Out, lines);
+        }
+        self.flush()
+    }
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Stop::could_not("start", &error))
+}
+
+/// The folder that was named, or else the current one, with links resolved.
+fn resolve_folder(named: Option<&Path>) -> Result<PathBuf> {
+    let path = named.unwrap_or(Path::new("."));
+    let cause = match path.canonicalize() {
+        Ok(folder) if folder.is_dir() => return Ok(folder),
+        Ok(_) => "it is not a folder".to_owned(),
+        Err(error) => error.to_string(),
+    };
+    Err(Stop::usage(
+        format!("cannot use `{}`: {cause}", path.display()),
+        "name a folder that exists",
+    ))
+}
+
+/// Says why a command ended early.
+pub(crate) fn report(stop: Stop, json: bool) -> Exit {
+    let (failure, exit) = match stop {
+        Stop::Failed(failure) => {
+            let exit = Exit::of_failure(&failure);
+            (*failure, exit)
+        }
+        Stop::Interrupted => {
+            let failure = Failure::new(ErrorCategory::Unknown, "cancelled before the turn began");
+            (failure.with_code("cancelled".to_owned()), Exit::Cancelled)
+        }
+        Stop::OutputClosed => return Exit::Success,
+    };
+    let mut screen = Screen::new();
+    if json {
+        screen.json(&serde_json::json!({"type": "error", "error": failure}).to_string());
+    }
+    if !json || screen.flush().is_err() {
+        screen.lines(Stream::Err, &error::failure(&failure));
+        let _ = screen.flush();
+    }
+    exit
+}
+
+/// clap's errors quote the arguments, so they go the way of all other text. Its help is our own.
+fn refuse_arguments(error: &clap::Error) -> Exit {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        let _ = error.print();
+        return if error.use_stderr() { Exit::Usage } else { Exit::Success };
+    }
+    let text = error.render().to_string();
+    let (message, rest) = text.split_once("\n\n").unwrap_or((&text, ""));
+    let advice: Vec<_> = rest
+        .lines()
+        .map(|line| line.trim().trim_start_matches("tip: "))
+        .filter(|line| !line.is_empty())
+        .collect();
+    let stop = Stop::usage(message.trim_start_matches("error: "), &advice.join("\n"));
+    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
+    report(stop, flags.any(|flag| flag == "--json"))
+}

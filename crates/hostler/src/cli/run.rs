@@ -1,0 +1,144 @@
+//! `hostler run` and `hostler attach`.
+
+use std::path::{Path, PathBuf};
+
+use hostler::{Client, OnRequest, TurnOptions};
+use hostler_protocol::{Thread, ThreadSettings};
+use serde_json::json;
+
+use super::args::{RequestPolicy, RunArgs};
+use super::exit::{Exit, Result, Stop};
+use super::follow::{Follow, Role};
+use super::signals::Interrupt;
+use super::terminal::Terminal;
+use super::{Context, ask, input, resolve_folder};
+use crate::view::Line;
+use crate::view::style::DIM;
+
+pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
+    let interrupt = Interrupt::listen()?;
+    let terminal = Terminal::open();
+    let default_policy = if args.detach { RequestPolicy::Wait } else { RequestPolicy::Ask };
+    let policy = args.on_request.unwrap_or(default_policy);
+    let options = turn_options(&args, policy, terminal.is_some());
+
+    let prepared = interrupt.or(prepare(context, &args, &options, terminal.as_ref())).await;
+    let (thread, settings, prompt) = prepared.ok_or(Stop::Interrupted)??;
+    let folder = settings.cwd.clone();
+    let accepted = match thread {
+        Some(thread) => context.client.prompt(&thread.id, &prompt, &options).await?,
+        None => context.client.start(settings, &prompt, &options).await?,
+    };
+    if args.detach {
+        let ids = json!({"thread": accepted.thread, "turn": accepted.turn});
+        context.print(&ids, &[Line::plain(accepted.thread.as_str())])?;
+        return Ok(Exit::Success);
+    }
+    let follow = Follow {
+        role: Role::Owner,
+        thread: accepted.thread.clone(),
+        turn: accepted.turn.clone(),
+        after: accepted.after,
+        folder,
+        policy: if options.on_request == OnRequest::Deny { RequestPolicy::Deny } else { policy },
+        terminal,
+        interrupt,
+    };
+    match follow.to_end(context).await? {
+        Exit::NeededPerson if policy == RequestPolicy::Deny => Ok(Exit::Success),
+        exit => Ok(exit),
+    }
+}
+
+pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
+    let id = context.client.find_thread(id).await?;
+    let folder = context.client.thread(&id).await?.settings.cwd;
+    let Some((turn, after)) = context.client.current_turn(&id).await? else {
+        let hint = format!("start one with `hostler run --thread {id}`");
+        return Err(Stop::usage(format!("thread {id} has no turn"), &hint));
+    };
+    let follow = Follow {
+        role: Role::Guest,
+        thread: id,
+        turn,
+        after,
+        folder,
+        policy: RequestPolicy::Ask,
+        terminal: Terminal::open(),
+        interrupt: Interrupt::listen()?,
+    };
+    follow.to_end(context).await
+}
+
+fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> TurnOptions {
+    let on_request = match policy {
+        RequestPolicy::Deny => OnRequest::Deny,
+        RequestPolicy::Ask if !has_terminal && !args.detach => OnRequest::Deny,
+        _ => OnRequest::Wait,
+    };
+    TurnOptions::default()
+        .with_provider(args.provider.clone())
+        .with_model(args.model.clone())
+        .with_mode(args.mode.clone())
+        .with_base_url(args.base_url.clone())
+        .with_key_env(args.key_env.clone())
+        .with_allow(args.allow.clone())
+        .with_deny(args.deny.clone())
+        .with_pass_env(args.pass_env.clone())
+        .with_trust(args.trust)
+        .with_timeout(args.timeout)
+        .with_on_request(on_request)
+        .with_detach(args.detach)
+}
+
+/// All that comes before the turn. Mistakes are found before anything is waited for.
+async fn prepare(
+    context: &mut Context,
+    args: &RunArgs,
+    options: &TurnOptions,
+    terminal: Option<&Terminal>,
+) -> Result<(Option<Thread>, ThreadSettings, String)> {
+    let client = &context.client;
+    let (thread, folder) = locate(client, args).await?;
+    let settings = client.settings(&folder, thread.as_ref(), options)?;
+    let prompt = input::prompt(args.prompt.as_deref(), args.no_stdin, &mut context.screen).await?;
+    if thread.is_none() && args.provider.is_none() {
+        context.screen.say(&Line::new(
+            DIM,
+            &format!("Using {}; -p chooses another provider.", settings.provider),
+        ));
+    }
+    if let Some(terminal) = terminal.filter(|_| !args.trust) {
+        let undecided = client.undecided_settings(&settings)?;
+        if !undecided.is_empty() {
+            let answer = ask::trust(terminal, &settings.cwd, &undecided).await;
+            if let Some(trusted) = answer.map_err(|error| Stop::could_not("ask", &error))? {
+                client.set_trust(&folder, trusted)?;
+            }
+        }
+    }
+    Ok((thread, settings, prompt))
+}
+
+/// The thread to go on with, if any, and the turn's folder.
+async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Thread>, PathBuf)> {
+    if let Some(id) = &args.thread {
+        let thread = client.thread(&client.find_thread(id).await?).await?;
+        let folder = PathBuf::from(&thread.settings.cwd);
+        let named: Option<&Path> = args.folder.as_deref();
+        if named.is_some() && resolve_folder(named)? != folder {
+            let message = format!("thread {} works in {}", thread.id, folder.display());
+            return Err(Stop::usage(message, "leave out -C, or leave out --thread to start anew"));
+        }
+        return Ok((Some(thread), folder));
+    }
+    let folder = resolve_folder(args.folder.as_deref())?;
+    if !args.latest {
+        return Ok((None, folder));
+    }
+    let Some(thread) = client.threads(Some(&folder), 1).await?.pop() else {
+        let message = format!("there is no thread in {} to continue", folder.display());
+        return Err(Stop::usage(message, "leave out --continue to start one"));
+    };
+    Ok((Some(thread), folder))
+}

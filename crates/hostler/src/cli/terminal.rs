@@ -1,0 +1,136 @@
+//! The controlling terminal, whatever stdin and stdout are.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+
+use crate::view::{Line, Paint};
+
+const DEVICE: &str = "/dev/tty";
+/// macOS cannot wait on the device, and a blocked read could not be taken back.
+const READ_INTERVAL: Duration = Duration::from_millis(25);
+const MAX_LINE_BYTES: usize = 4096;
+
+pub(super) struct Terminal {
+    reader: File,
+    writer: File,
+    paint: Paint,
+}
+
+impl Terminal {
+    /// `None` if there is none, or if it belongs to another job.
+    pub(super) fn open() -> Option<Self> {
+        let writer = File::options().write(true).open(DEVICE).ok().filter(is_foreground)?;
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let reader = rustix::fs::open(DEVICE, flags, Mode::empty()).ok()?.into();
+        Some(Self { paint: Paint::for_file(&writer), reader, writer })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        Paint::size(&self.writer).0 - 1
+    }
+
+    pub(super) fn print(&self, lines: &[Line]) -> io::Result<()> {
+        let mut text = String::new();
+        for line in lines {
+            self.paint.write(line, &mut text);
+            text.push('\n');
+        }
+        (&self.writer).write_all(text.as_bytes())
+    }
+
+    /// A line typed after the question appeared; `None` for Ctrl-D.
+    pub(super) async fn ask(&self, question: &Line) -> io::Result<Option<String>> {
+        tcflush(&self.reader, QueueSelector::IFlush)?;
+        let mut text = String::new();
+        self.paint.write(question, &mut text);
+        (&self.writer).write_all(text.as_bytes())?;
+        let mut unanswered = Unanswered(Some(self));
+        let mut typed = Vec::new();
+        while typed.len() < MAX_LINE_BYTES {
+            let mut byte = [0];
+            match (&self.reader).read(&mut byte) {
+                Ok(0) => return Ok(None),
+                Ok(_) if matches!(&byte, b"\n" | b"\r") => break,
+                Ok(_) => typed.extend(byte),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    tokio::time::sleep(READ_INTERVAL).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        unanswered.0 = None;
+        Ok(Some(String::from_utf8_lossy(&typed).into_owned()))
+    }
+}
+
+/// Ends the line of a question that is given up, and keeps half an answer from reaching the shell.
+struct Unanswered<'a>(Option<&'a Terminal>);
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some(terminal) = self.0.filter(|terminal| is_foreground(&terminal.writer)) {
+            let _ = tcflush(&terminal.reader, QueueSelector::IFlush);
+            let _ = terminal.print(&[Line::default()]);
+        }
+    }
+}
+
+/// A job in the background is stopped if it reads or changes the terminal.
+fn is_foreground(terminal: &File) -> bool {
+    tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
+}
+
+/// Echoed keys would move the cursor among the rows that are being redrawn. The state is global
+/// because the signal thread restores it too.
+pub(super) mod echo {
+    use std::fs::File;
+    use std::sync::{Mutex, MutexGuard, PoisonError};
+
+    use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
+
+    /// The terminal whose echo was on, and is meant to be off.
+    static MUTED: Mutex<Option<File>> = Mutex::new(None);
+
+    /// Echo is off while this lives.
+    pub(in crate::cli) struct Muted(());
+
+    pub(in crate::cli) fn mute() -> Muted {
+        let echoes = |terminal: &File| {
+            tcgetattr(terminal).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ECHO))
+        };
+        *muted() = File::open(super::DEVICE).ok().filter(echoes);
+        reapply();
+        Muted(())
+    }
+
+    pub(in crate::cli) fn restore() {
+        set(muted().as_ref(), true);
+    }
+
+    pub(in crate::cli) fn reapply() {
+        set(muted().as_ref(), false);
+    }
+
+    impl Drop for Muted {
+        fn drop(&mut self) {
+            set(muted().take().as_ref(), true);
+        }
+    }
+
+    fn muted() -> MutexGuard<'static, Option<File>> {
+        MUTED.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn set(terminal: Option<&File>, echo: bool) {
+        if let Some(terminal) = terminal.filter(|terminal| super::is_foreground(terminal))
+            && let Ok(mut modes) = tcgetattr(terminal)
+        {
+            modes.local_modes.set(LocalModes::ECHO, echo);
+            let _ = tcsetattr(terminal, OptionalActions::Now, &modes);
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Threads, providers and log lines.
+
+use hostler_protocol::{
+    Event, EventBody, Outcome, ProviderInfo, ProviderStatus, RequestOutcome, Thread,
+    ThreadSettings, ThreadStatus, Timestamp,
+};
+
+use super::style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
+use super::table::table;
+use super::{Line, UNLIMITED_WIDTH, figures};
+
+pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<Line> {
+    let row = |thread: &Thread| {
+        let settings = &thread.settings;
+        let folder = settings.cwd.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/");
+        vec![
+            Line::new(ACCENT, thread.id.as_str()),
+            status(thread),
+            Line::plain(&settings.provider),
+            Line::new(DIM, &figures::ago(thread.updated_at, now)),
+            Line::excerpt(DIM, folder, 20),
+            Line::excerpt(PLAIN, settings.title.as_deref().unwrap_or_default(), 100),
+        ]
+    };
+    let mut rows = vec![header(&["ID", "STATUS", "PROVIDER", "UPDATED", "FOLDER", "TITLE"])];
+    rows.extend(threads.iter().map(row));
+    table(&rows, UNLIMITED_WIDTH).into_iter().map(|line| line.truncate(width)).collect()
+}
+
+pub(crate) fn thread(thread: &Thread, now: Timestamp) -> Vec<Line> {
+    let settings = &thread.settings;
+    let facts = [
+        ("thread", Some(Line::new(ACCENT, thread.id.as_str()))),
+        ("title", settings.title.as_deref().map(Line::plain)),
+        ("status", Some(status(thread))),
+        ("folder", Some(Line::plain(&settings.cwd))),
+        ("provider", Some(Line::plain(&provider_and_model(settings)))),
+        ("endpoint", settings.options.base_url.as_deref().map(Line::plain)),
+        ("mode", Some(Line::plain(settings.mode.as_str()))),
+        ("turns", Some(Line::plain(&thread.turns.to_string()))),
+        ("updated", Some(Line::plain(&figures::ago(thread.updated_at, now)))),
+    ];
+    let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
+    table(&rows.collect::<Vec<_>>(), UNLIMITED_WIDTH)
+}
+
+pub(crate) fn queued(prompt: &str, width: usize) -> Line {
+    Line::new(DIM, "queued: ").then(&Line::excerpt(PLAIN, prompt, width.saturating_sub(8).min(400)))
+}
+
+pub(crate) fn providers(providers: &[ProviderInfo], width: usize) -> Vec<Line> {
+    let row = |provider: &ProviderInfo| {
+        let (style, notes) = match provider.status {
+            ProviderStatus::Ready => {
+                (GOOD, vec![&provider.model, &provider.base_url, &provider.program])
+            }
+            _ => (WARN, vec![&provider.reason, &provider.hint]),
+        };
+        let notes: Vec<_> = notes.into_iter().filter_map(Option::as_deref).collect();
+        vec![
+            Line::new(BOLD, &provider.name)
+                .with(DIM, if provider.default { " (default)" } else { "" }),
+            Line::plain(&provider.kind),
+            Line::new(style, &provider.status.as_str().replace('_', " ")),
+            Line::plain(&notes.join("; ")),
+        ]
+    };
+    let mut rows = vec![header(&["NAME", "KIND", "STATUS", "DETAILS"])];
+    rows.extend(providers.iter().map(row));
+    table(&rows, width)
+}
+
+/// One line for any event. `name` is its `type`.
+pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
+    let summary = match &event.body {
+        EventBody::ThreadCreated(settings) | EventBody::ThreadUpdated(settings) => {
+            format!("{} {} {}", provider_and_model(settings), settings.mode, settings.cwd)
+        }
+        EventBody::SessionStarted(session) => format!("{} {}", session.provider, session.origin),
+        EventBody::TurnQueued(_) | EventBody::TurnStarted(_) => {
+            event.turn.as_ref().map(ToString::to_string).unwrap_or_default()
+        }
+        EventBody::ItemStarted(body)
+        | EventBody::ItemUpdated(body)
+        | EventBody::ItemEnded(body) => {
+            let item = &body.item;
+            let text = item.fields.text.as_ref().unwrap_or(&item.title);
+            format!("{} {} {} {text}", item.id, item.kind, item.status)
+        }
+        EventBody::ItemDelta(delta) => format!("{} {:?}", delta.item_id, delta.text),
+        EventBody::RequestOpened(opened) => {
+            format!("{} {}", opened.request.id, opened.request.title)
+        }
+        EventBody::RequestClosed(closed) => {
+            let answer =
+                closed.answer.as_ref().filter(|_| closed.outcome == RequestOutcome::Answered);
+            let result = answer.map_or(closed.outcome.as_str(), |answer| answer.decision.as_str());
+            format!("{} {result} by {}", closed.request_id, closed.by.kind)
+        }
+        EventBody::Usage(update) => figures::usage(&update.usage).join(" · "),
+        EventBody::Notice(notice) => format!("{}: {}", notice.code, notice.message),
+        EventBody::ProviderUnhandled(frame) => frame.raw.clone(),
+        EventBody::TurnEnded(ended) => match &ended.error {
+            Some(error) => format!("{}: {error}", ended.outcome),
+            None => ended.outcome.to_string(),
+        },
+        _ => String::new(),
+    };
+    let time = jiff::Timestamp::from(event.time);
+    let line = Line::new(DIM, &format!("{:>5} {time:.3} ", event.seq));
+    let line = line.with(ACCENT, &format!("{name:<15} "));
+    let room = width.saturating_sub(line.width()).clamp(20, 400);
+    line.then(&Line::excerpt(PLAIN, &summary, room))
+}
+
+fn header(names: &[&str]) -> Vec<Line> {
+    names.iter().map(|name| Line::new(BOLD, name)).collect()
+}
+
+/// An idle thread shows how its last turn ended.
+fn status(thread: &Thread) -> Line {
+    match (&thread.status, &thread.last_outcome) {
+        (ThreadStatus::Idle, Some(Outcome::Failed)) => Line::new(BAD, "failed"),
+        (ThreadStatus::Idle, Some(outcome)) => Line::plain(outcome.as_str()),
+        (ThreadStatus::Idle, None) => Line::plain("idle"),
+        (ThreadStatus::Running, _) => Line::new(GOOD, "running"),
+        (status, _) => Line::new(WARN, &status.as_str().replace('_', " ")),
+    }
+}
+
+fn provider_and_model(settings: &ThreadSettings) -> String {
+    match &settings.model {
+        Some(model) => format!("{}:{model}", settings.provider),
+        None => settings.provider.clone(),
+    }
+}
