@@ -1,0 +1,19 @@
+//! The real binary on the scripted agent. These tests need no network and no real agent.
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{HOSTLER, World};
+
+/// A world whose default provider, `fake`, is `hostler mock agent`. `top` and `provider` are further config lines.
+fn fake_with(top: &str, provider: &str) -> World {
+    World::with_config(&format!(
+        "default_provider = \"fake\"\n{top}\n[providers.fake]\nkind = \"acp\"\n\
+         command = [{HOSTLER:?}, \"mock\", \"agent\"]\ngates = [\"reads\", \"edits\", \"commands\", \"tools\"]\n{provider}"
+    ))
+}
+
+fn fake() -> World {
+    fake_with("", "")
+}

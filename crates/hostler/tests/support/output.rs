@@ -1,0 +1,79 @@
+use std::fmt;
+
+use serde_json::Value;
+
+pub(crate) struct Output {
+    /// `None` if a signal ended it.
+    pub(crate) code: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub(crate) fn exits(self, code: i32) -> Self {
+        let end =
+            &self.stdout[self.stdout.ceil_char_boundary(self.stdout.len().saturating_sub(8000))..];
+        assert_eq!(self.code, Some(code), "\nstdout:\n{end}\nstderr:\n{}", self.stderr);
+        self
+    }
+
+    /// Leaves out a line that the death of the process cut short.
+    pub(crate) fn events(&self) -> Events {
+        let whole = self.stdout.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        Events(whole.map(|line| serde_json::from_str(line).unwrap()).collect())
+    }
+}
+
+/// Events as plain JSON, so that tests see the names that users see.
+pub(crate) struct Events(pub(crate) Vec<Value>);
+
+impl Events {
+    pub(crate) fn of(&self, kind: &str) -> Vec<&Value> {
+        self.0.iter().filter(|event| event["type"] == kind).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn last(&self, kind: &str) -> &Value {
+        self.of(kind).pop().unwrap_or_else(|| panic!("no {kind} in {self:?}"))
+    }
+
+    #[track_caller]
+    pub(crate) fn end(&self) -> &Value {
+        self.last("turn.ended")
+    }
+
+    #[track_caller]
+    pub(crate) fn text(&self) -> &str {
+        self.end()["text"].as_str().unwrap()
+    }
+
+    pub(crate) fn thread(&self) -> &str {
+        self.0[0]["thread"].as_str().unwrap()
+    }
+
+    /// The last ended item of this kind.
+    #[track_caller]
+    pub(crate) fn item(&self, kind: &str) -> &Value {
+        let mut items = self.of("item.ended").into_iter().map(|event| &event["item"]);
+        items
+            .rfind(|item| item["kind"] == kind)
+            .unwrap_or_else(|| panic!("no {kind} item in {self:?}"))
+    }
+
+    /// The deltas of all items of this kind, joined.
+    pub(crate) fn streamed(&self, kind: &str) -> String {
+        let deltas = self.of("item.delta").into_iter().filter(|delta| delta["kind"] == kind);
+        deltas.map(|delta| delta["text"].as_str().unwrap()).collect()
+    }
+
+    pub(crate) fn has_notice(&self, code: &str) -> bool {
+        self.of("notice").iter().any(|notice| notice["code"] == code)
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|event| write!(formatter, "\n{:.600}", event.to_string()))
+    }
+}
