@@ -9,7 +9,7 @@ pub(crate) fn named(name: &str) -> Option<Box<dyn Agent>> {
         //
         // ("codex", Box::new(hostler_agents::Codex)),
         //
-        // ("opencode", Box::new(hostler_agents::Acp)),
+        ("opencode", Box::new(hostler_agents::Acp)),
     ];
     agents.into_iter().find_map(|(known, agent)| (known == name).then_some(agent))
 }
