@@ -75,7 +75,7 @@ impl Tools {
             if self.is_new(&news, source) { self.begin(&news) } else { self.position(&news)? };
         let status = news.status.take().filter(|_| source != Source::Request);
         let tool = self.open.get_mut(index)?;
-        let mut item = tool.absorb(news, &self.cwd);
+        let mut item = tool.absorb(news, status.is_some(), &self.cwd);
         let Some(status) = status else {
             out.report(item);
             return self.open.get(index);
@@ -134,13 +134,17 @@ impl Tools {
 
 impl Tool {
     /// Gives what has changed.
-    fn absorb(&mut self, news: ToolCall, cwd: &Path) -> ItemReport {
+    fn absorb(&mut self, news: ToolCall, is_over: bool, cwd: &Path) -> ItemReport {
         let mut fields = ItemFields::default();
         let input = news.raw_input.filter(|input| !input.is_null() && *input != json!({}));
         self.kind = news.kind.or(self.kind);
         // Later titles describe the call; the first is most often the tool's name.
         self.name = news.name.or(self.name.take()).or_else(|| news.title.clone());
-        self.title = news.title.filter(|title| !title.is_empty()).or(self.title.take());
+        if news.title.as_ref().is_some_and(|title| !title.is_empty())
+            && (self.title.is_none() || news.title != self.name)
+        {
+            self.title = news.title;
+        }
         news.locations.iter().for_each(|location| self.add_path(&location.path));
         if let Some(input) = &input {
             raw::paths(input).for_each(|path| self.add_path(path));
@@ -178,15 +182,21 @@ impl Tool {
             ItemKind::Search => (fields.path, fields.input) = (self.paths.first().cloned(), input),
             _ => (fields.tool, fields.input) = (self.name.clone(), input),
         }
-        // The host makes a better title from a command or a path, and would keep ours once given.
-        let has_subject = match kind {
-            ItemKind::Command => self.command.is_some(),
-            ItemKind::FileChange => !self.changes.is_empty(),
-            ItemKind::FileRead => !self.paths.is_empty(),
-            _ => false,
-        };
-        let title = self.title.clone().filter(|_| !has_subject);
-        ItemReport::new(&self.key, kind).with_title(title).with_fields(fields)
+        ItemReport::new(&self.key, kind).with_title(self.item_title(is_over)).with_fields(fields)
+    }
+
+    /// `None` where the host makes a better one from the paths. They may come late, and a title once given stays.
+    fn item_title(&self, is_over: bool) -> Option<String> {
+        match (self.item_kind(), &self.name, &self.title) {
+            (ItemKind::Command, _, title) => self.command.clone().or(title.clone()),
+            (ItemKind::FileChange | ItemKind::FileRead, _, title) => {
+                title.clone().filter(|_| is_over && self.paths.is_empty())
+            }
+            (_, Some(name), Some(title)) if !name.contains(' ') && !title.contains(name) => {
+                Some(format!("{name} {title}"))
+            }
+            (_, _, title) => title.clone(),
+        }
     }
 
     fn item_kind(&self) -> ItemKind {

@@ -3,13 +3,12 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod agents;
-#[allow(dead_code)]
 mod harness;
 mod recording;
 mod replay;
 mod transcript;
 
-// acp
+mod acp;
 
 mod claude;
 mod claude_launch;
