@@ -17,6 +17,7 @@ pub(crate) fn setup() -> SessionSetup {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "most are reports")]
 pub(crate) enum Happening {
     /// What the host or the world did, in words.
     Given(String),

@@ -13,6 +13,7 @@ pub(crate) struct Entry(pub(crate) u64, pub(crate) Input);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a recording is short")]
 pub(crate) enum Input {
     /// A new process.
     Setup(#[serde(with = "Setup")] SessionSetup),
