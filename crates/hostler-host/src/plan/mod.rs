@@ -4,6 +4,8 @@ mod enforcement;
 mod environment;
 mod key;
 mod providers;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Whether a provider could take a turn, and which one is the default.
 
 use hostler_protocol::{ErrorCategory, Failure, ProviderInfo, ProviderStatus, ThreadOptions};
-use hostler_provider::{Environment, Program};
+use hostler_provider::{Declaration, Environment, Program};
 
 use super::Context;
 use super::environment::search_path;
@@ -83,21 +83,9 @@ impl Context {
             Ok(Start { command, base_url, credential, .. }) => {
                 let row = row.with_program(command.into_iter().next()).with_base_url(base_url);
                 let Credential::SignedOut = credential else { return row };
-                let variable = declaration.key_variables.first().map(|name| format!("set {name}"));
-                let ways: Vec<_> =
-                    declaration.sign_in_hint.iter().cloned().chain(variable).collect();
-                let hint = match ways.as_slice() {
-                    [sign_in, _]
-                        if declaration.key_variables.iter().any(|it| sign_in.contains(it)) =>
-                    {
-                        Some(sign_in.clone())
-                    }
-                    [] => None,
-                    _ => Some(ways.join(", or ")),
-                };
                 row.with_status(ProviderStatus::SignedOut)
                     .with_reason("it is not signed in".to_owned())
-                    .with_hint(hint)
+                    .with_hint(sign_in_hint(declaration))
             }
             Err(failure) => {
                 let status = match failure.category {
@@ -126,6 +114,14 @@ pub(super) fn with_options(profile: &Profile, options: &ThreadOptions) -> Result
         })?;
     }
     Ok(profile)
+}
+
+fn sign_in_hint(declaration: &Declaration) -> Option<String> {
+    match (&declaration.sign_in_hint, declaration.key_variables.first()) {
+        (Some(hint), Some(name)) if !hint.contains(name) => Some(format!("{hint}, or set {name}")),
+        (None, Some(name)) => Some(format!("set {name}")),
+        (hint, _) => hint.clone(),
+    }
 }
 
 fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {

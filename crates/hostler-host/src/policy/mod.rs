@@ -1,15 +1,22 @@
 //! Answers an agent's approvals by mode and rules. docs/permissions.md is the reference.
 
 mod command;
+mod matching;
 mod places;
+mod read_only;
 mod rule;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod word;
+mod wrappers;
 
 use std::path::Path;
 
 use hostler_protocol::{Action, ActionKind, Decider, DeciderKind, Gate, Mode};
 
 pub(crate) use self::places::Places;
-use self::places::Target;
+use self::places::{Target, resolve};
 use self::rule::{Access, PathPattern};
 pub(crate) use self::rule::{RULE_HINT, Rule};
 use crate::wildcard::Wildcard;
@@ -48,7 +55,9 @@ struct Finding {
 }
 
 impl Policy {
-    pub(crate) fn new(mode: Mode, allow: Vec<Rule>, deny: Vec<Rule>, places: Places) -> Self {
+    pub(crate) fn new(mode: Mode, allow: Vec<Rule>, deny: Vec<Rule>, mut places: Places) -> Self {
+        let linked: Vec<_> = places.protected.iter().filter_map(|it| resolve(it)).collect();
+        places.protected.extend(linked);
         Self { mode, allow, deny, places }
     }
 
@@ -63,7 +72,7 @@ impl Policy {
             rules.chain(grants.iter().map(|rule| (DeciderKind::Grant, rule))).collect();
         let finding = match (&action.kind, &action.command, &action.tool) {
             (ActionKind::Command, Some(text), _) => {
-                self.examine_command(text.trim(), action.cwd.as_deref(), &permits)
+                self.examine_command(text, action.cwd.as_deref(), &permits)
             }
             (ActionKind::Tool, _, Some(name)) => self.examine_tool(name.trim(), &permits),
             (ActionKind::Edit, ..) => self.examine_paths(action, Access::Edit, &permits),
@@ -164,7 +173,7 @@ impl Policy {
         };
         self.deny.iter().find(denies).map(denied_by).or_else(|| {
             let holds = |place: &Path| target.spellings().any(|path| path.starts_with(place));
-            let place = self.protected().iter().find(|place| holds(place))?.display();
+            let place = self.places.protected.iter().find(|place| holds(place))?.display();
             let by = Decider::new(DeciderKind::Rule).with_rule(format!("protected({place})"));
             let words = format!("Refused: {place} holds credentials or hostler's own state.");
             Some(Verdict::Deny(by, words))
@@ -174,11 +183,7 @@ impl Policy {
     /// Whether reading all under `folder` could show what may not be read.
     fn may_hold_denied(&self, folder: &Path) -> bool {
         self.deny.iter().any(|rule| rule.gate() == Gate::Reads)
-            || self.protected().iter().any(|place| place.starts_with(folder) && place.exists())
-    }
-
-    fn protected(&self) -> &[std::path::PathBuf] {
-        &self.places.protected
+            || self.places.protected.iter().any(|place| place.starts_with(folder) && place.exists())
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
-const MAX_PATH_BYTES: usize = 4096;
+const MAX_PATH_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 };
 
 #[derive(Clone)]
 pub(crate) struct Places {
@@ -41,12 +41,16 @@ impl Target {
 }
 
 impl Places {
-    /// Agents take `~` for the user's home.
     pub(super) fn target(&self, path: &str) -> Target {
+        self.target_from(&self.folder, path)
+    }
+
+    /// Agents take `~` for the user's home.
+    pub(super) fn target_from(&self, folder: &Path, path: &str) -> Target {
         match (Path::new(path).strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(home)) => Target::new(&home.join(rest)),
-            (Ok(_), None) => Target { written: self.folder.join(path), real: None },
-            (Err(_), _) => Target::new(&self.folder.join(path)),
+            (Ok(_), None) => Target { written: folder.join(path), real: None },
+            (Err(_), _) => Target::new(&folder.join(path)),
         }
     }
 
@@ -65,7 +69,7 @@ impl Places {
     }
 }
 
-pub(super) fn normalize(path: &Path) -> PathBuf {
+fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {
@@ -78,9 +82,6 @@ pub(super) fn normalize(path: &Path) -> PathBuf {
 
 /// Like `canonicalize`, but also for a file that does not exist yet, and for a link to one.
 pub(super) fn resolve(path: &Path) -> Option<PathBuf> {
-    if path.as_os_str().len() > MAX_PATH_BYTES {
-        return None;
-    }
     let (mut real, mut links_left) = (PathBuf::new(), MAX_LINKS);
     follow(&mut real, path, &mut links_left)?;
     Some(real)
@@ -93,6 +94,10 @@ fn follow(real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<()>
             Component::ParentDir => drop(real.pop()),
             other => {
                 real.push(other);
+                // Past this length a link could not be read, and would pass for a file.
+                if real.as_os_str().len() >= MAX_PATH_BYTES {
+                    return None;
+                }
                 let Ok(link) = real.read_link() else { continue };
                 // These lead elsewhere for the agent than for this process.
                 if real.starts_with("/proc") {

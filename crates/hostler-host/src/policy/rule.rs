@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use hostler_protocol::Gate;
 
-use super::places::{Places, Target, normalize, resolve};
+use super::places::{Places, Target, resolve};
 use crate::wildcard::Wildcard;
 
 pub(crate) const RULE_HINT: &str =
     "a rule is like command(cargo test *), edit(src/**), read(.env) or tool(server.*)";
 
-const GLOB_CHARS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+pub(super) const GLOB_CHARS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
 const MAX_GLOB_BYTES: usize = 1024;
 
 #[derive(Clone)]
@@ -153,7 +153,7 @@ impl PathPattern {
                 self.matches_below(if inside { &places.folder } else { Path::new("/") }, path)
             });
         };
-        let written = normalize(&places.target(&base.to_string_lossy()).written);
+        let written = places.target(&base.to_string_lossy()).written;
         let mut bases = resolve(&written).into_iter().chain([written]);
         bases.any(|base| target.spellings().any(|path| self.matches_below(&base, path)))
     }
@@ -184,7 +184,7 @@ pub(super) fn unescape(name: &str) -> Option<String> {
 }
 
 pub(super) fn compile(glob: &str) -> Result<GlobMatcher, &'static str> {
-    // globset panics on a pattern that its regex engine finds too big or too deep.
+    // A matcher cannot be built from a pattern that the regex engine finds too big or too deep.
     if glob.len() > MAX_GLOB_BYTES || glob.matches('{').count() > 16 {
         return Err("its pattern is too long");
     }
