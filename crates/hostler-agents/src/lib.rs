@@ -6,4 +6,5 @@ pub use acp::Acp;
 mod claude;
 pub use claude::Claude;
 
-// codex
+mod codex;
+pub use codex::Codex;

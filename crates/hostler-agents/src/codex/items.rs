@@ -1,0 +1,160 @@
+//! Items as they start, stream and end, and sub-agents as delegations.
+
+use hostler_protocol::{ItemFields, ItemKind, ItemStatus, Notice, NoticeCode, TextField};
+use hostler_provider::{ItemReport, Output};
+
+use super::rows;
+use super::session::{Handled, Session};
+use super::threads::Delegation;
+use super::wire::{Delta, Item, ItemBody, ItemEvent, Status, TodoEvent};
+
+impl Session {
+    pub(super) fn on_item(&mut self, event: ItemEvent, ended: bool, out: &mut Output) -> Handled {
+        let ItemEvent { thread_id, turn_id, item: Item { id, status, body } } = event;
+        let thread = self.threads.get(&thread_id)?;
+        let is_new = !thread.open.contains_key(&id);
+        if is_new && !thread.enter(&turn_id) {
+            return Ok(());
+        }
+        let is_root = self.is_root(&thread_id);
+        match &body {
+            ItemBody::UserMessage {} if is_root && ended => self.report_held(out),
+            ItemBody::SubAgentActivity { kind, agent_thread_id, agent_path }
+                if kind == "started" && ended =>
+            {
+                self.on_spawn(&thread_id, agent_thread_id, agent_path.as_deref(), out)?;
+            }
+            ItemBody::CollabAgentToolCall { tool, prompt, receiver_thread_ids }
+                if tool == "spawnAgent" && status != Status::Failed =>
+            {
+                return receiver_thread_ids.iter().try_for_each(|child| {
+                    self.on_spawn(&thread_id, child, prompt.as_deref(), out)
+                });
+            }
+            // A command that waits for approval starts without a process.
+            ItemBody::CommandExecution { process_id: Some(_), .. } if is_new => {
+                self.warn_of_unasked_command(out);
+            }
+            _ => {}
+        }
+        let Some((kind, mut fields)) = rows::row(body, &self.setup.cwd) else { return Ok(()) };
+        if is_root && is_new {
+            out.set_timer(self.turn.as_mut().and_then(|turn| turn.model_answered()));
+        }
+
+        let thread = self.threads.get(&thread_id)?;
+        let parent = thread.parent().filter(|_| is_new);
+        let item = thread.item(&id, &kind, &mut self.keys)?;
+        // A command's final output is cut at 1 MiB, and its deltas are not.
+        fields.output.take_if(|output| output.len() < item.streamed_bytes);
+        item.tool.clone_from(&fields.tool);
+        let changes = fields.changes.iter().flatten();
+        item.paths =
+            changes.flat_map(|it| [&it.path].into_iter().chain(&it.moved_to)).cloned().collect();
+        let status = match status {
+            _ if !ended => ItemStatus::Running,
+            Status::Failed if item.dying => ItemStatus::Cancelled,
+            Status::Failed => ItemStatus::Failed,
+            Status::Declined if self.turn.as_ref().is_some_and(|it| it.is_cancelled()) => {
+                ItemStatus::Cancelled
+            }
+            Status::Declined => ItemStatus::Denied,
+            Status::Interrupted => ItemStatus::Interrupted,
+            Status::Completed | Status::InProgress | Status::Unknown => ItemStatus::Completed,
+        };
+        let report = item.report(status).with_parent(parent).with_fields(fields);
+        if ended {
+            thread.open.remove(&id);
+            match (&kind, &mut thread.delegation, &mut self.turn) {
+                (ItemKind::Message, Some(it), _) => it.last_message.clone_from(&report.fields.text),
+                (ItemKind::Plan, _, Some(turn)) if is_root => turn.plan = Some(report.key.clone()),
+                _ => {}
+            }
+        }
+        out.report(report);
+        Ok(())
+    }
+
+    pub(super) fn on_delta(
+        &mut self,
+        delta: Delta<'_>,
+        kind: ItemKind,
+        out: &mut Output,
+    ) -> Handled {
+        let thread = self.threads.get(&delta.thread_id)?;
+        let item = match thread.open.get_mut(delta.item_id.as_ref()) {
+            Some(item) => item,
+            // Output can trail its command's end.
+            None if kind == ItemKind::Command => return Ok(()),
+            None => {
+                if !thread.enter(&delta.turn_id) {
+                    return Ok(());
+                }
+                let parent = thread.parent();
+                let item = thread.item(&delta.item_id, &kind, &mut self.keys)?;
+                out.report(item.report(ItemStatus::Running).with_parent(parent));
+                item
+            }
+        };
+        let field = if kind == ItemKind::Command { TextField::Output } else { TextField::Text };
+        if std::mem::replace(&mut item.part, delta.part) != delta.part && item.streamed_bytes > 0 {
+            out.text(&item.key, kind.clone(), field.clone(), rows::PARAGRAPH);
+        }
+        item.streamed_bytes = item.streamed_bytes.saturating_add(delta.delta.len());
+        out.text(&item.key, kind, field, &delta.delta);
+        Ok(())
+    }
+
+    pub(super) fn on_todos(&mut self, event: &TodoEvent, out: &mut Output) -> Handled {
+        let report = ItemReport::new(self.keys.next(), ItemKind::Todos)
+            .with_status(ItemStatus::Completed)
+            .with_parent(self.threads.get(&event.thread_id)?.parent())
+            .with_fields(ItemFields::default().with_output(rows::checklist(&event.plan)));
+        out.report(report);
+        Ok(())
+    }
+
+    /// A retry starts the answer afresh, and the text that it cut off never completes.
+    pub(super) fn withdraw_text(&mut self, thread_id: &str, out: &mut Output) -> Handled {
+        self.threads.get(thread_id)?.open.retain(|_, item| {
+            let is_text =
+                [ItemKind::Message, ItemKind::Reasoning, ItemKind::Plan].contains(&item.kind);
+            if is_text {
+                out.report(item.report(ItemStatus::Withdrawn));
+            }
+            !is_text
+        });
+        Ok(())
+    }
+
+    /// This may come before the sub-agent's first turn, during it, or after it.
+    fn on_spawn(&mut self, by: &str, child: &str, task: Option<&str>, out: &mut Output) -> Handled {
+        let parent = self.threads.get(by)?.parent();
+        let thread = self.threads.get(child)?;
+        thread.title = task.and_then(|task| task.trim().lines().next()).map(str::to_owned);
+        if thread.has_had_a_turn() { Ok(()) } else { self.delegate(child, parent, out) }
+    }
+
+    /// Starts a row for the sub-agent's work, or brings it up to date.
+    pub(super) fn delegate(
+        &mut self,
+        child: &str,
+        parent: Option<String>,
+        out: &mut Output,
+    ) -> Handled {
+        let thread = self.threads.get(child)?;
+        let start = || Delegation { key: self.keys.next(), background: false, last_message: None };
+        let report =
+            ItemReport::new(&thread.delegation.get_or_insert_with(start).key, ItemKind::Delegation);
+        out.report(report.with_title(thread.title.clone()).with_parent(parent));
+        Ok(())
+    }
+
+    fn warn_of_unasked_command(&mut self, out: &mut Output) {
+        if self.policy().asks_always() && !std::mem::replace(&mut self.warned_of_rules, true) {
+            let message = "Codex ran a command without asking, so hostler's mode and rules did not apply to it. \
+                           An `allow` rule in Codex's own `rules` folder does that, and so can one of its hooks";
+            out.report(Notice::new(NoticeCode::Unenforced, message));
+        }
+    }
+}

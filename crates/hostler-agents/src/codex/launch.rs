@@ -1,0 +1,102 @@
+//! Codex's arguments and environment.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use hostler_protocol::{ErrorCategory, Failure};
+use hostler_provider::{Launch, SessionSetup};
+use toml::{Table, Value};
+
+use super::policy::Policy;
+use super::settings::{self, Settings};
+use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, project};
+
+pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
+    if let Some(home) = setup.env.get(HOME_VARIABLE) {
+        create_home(&setup.cwd.join(home))?;
+    }
+    let user = settings::home(&setup.env).map(|home| Settings::read(&setup.cwd.join(home)));
+    let user = user.unwrap_or_default();
+    let folders = project::folders(&setup.cwd, &user);
+    let skipped = if setup.trusted { None } else { project::instructions(&folders, &user) };
+    let mut layers = vec![user];
+    if setup.trusted {
+        layers.extend(folders.iter().map(|folder| Settings::read(&folder.join(".codex"))));
+    }
+
+    // What hostler sends takes the place of the configured text, so it has to include that.
+    if setup.instructions.is_some() || skipped.is_some() {
+        let configured = layers.iter().rev().find_map(|it| it.developer_instructions.clone());
+        let parts = [configured, setup.instructions.take(), skipped];
+        setup.instructions = Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"));
+    }
+
+    let mut env = setup.env.clone();
+    if setup.key.is_some() {
+        KEY_VARIABLES.into_iter().chain([ACCESS_TOKEN_VARIABLE]).for_each(|name| env.remove(name));
+    }
+    let overrides = overrides(setup, &layers).into_iter();
+    let overrides = overrides.flat_map(|(key, value)| ["-c".to_owned(), format!("{key}={value}")]);
+    Ok(Launch::new(["app-server".to_owned()].into_iter().chain(overrides).collect(), env))
+}
+
+/// Codex exits if the folder is missing.
+fn create_home(home: &Path) -> Result<(), Box<Failure>> {
+    DirBuilder::new().recursive(true).mode(0o700).create(home).map_err(|error| {
+        let message = format!("could not create Codex's home `{}`: {error}", home.display());
+        Failure::new(ErrorCategory::Config, message).into()
+    })
+}
+
+fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Value)> {
+    let mut overrides = vec![
+        ("projects", trust(setup).into()),
+        // Or it waits for a dead endpoint for ever.
+        ("features.unbounded_connection_retries", false.into()),
+        // Or a skill may add MCP servers to the user's config.toml.
+        ("features.skill_mcp_dependency_install", false.into()),
+    ];
+    if setup.key.is_some() {
+        // The user's sign-in is not read, and the key is not stored.
+        overrides.push(("cli_auth_credentials_store", "ephemeral".into()));
+    }
+    if Policy::of(&setup.mode, setup.ask_always).asks_always() {
+        // What the model types into a terminal runs unasked.
+        overrides.push(("features.unified_exec_tty", false.into()));
+        overrides.push(("mcp_servers", ask_for_each_tool(layers).into()));
+    }
+    if setup.ask_always {
+        // Codex cannot ask about these two, so no deny rule could stop them.
+        overrides.push(("features.view_image", false.into()));
+        overrides.push(("web_search", "disabled".into()));
+    }
+    overrides
+}
+
+/// Left to decide, Codex trusts the folder and writes that into the user's config.toml. It judges each `.codex`
+/// by its own folder, and the user's config may trust any above `cwd`, so all of them are named.
+fn trust(setup: &SessionSetup) -> Table {
+    let level = if setup.trusted { "trusted" } else { "untrusted" };
+    let entry = |folder: &Path| (folder.display().to_string(), one("trust_level", level).into());
+    setup.cwd.ancestors().map(entry).collect()
+}
+
+/// Codex does not ask about a tool that calls itself read-only, or that its config approves.
+fn ask_for_each_tool(layers: &[Settings]) -> Table {
+    let mut tools = std::collections::BTreeMap::<&String, Table>::new();
+    for (name, server) in layers.iter().flat_map(|layer| &layer.mcp_servers) {
+        let prompt = |tool: &String| (tool.clone(), one("approval_mode", "prompt").into());
+        tools.entry(name).or_default().extend(server.tools.keys().map(prompt));
+    }
+    let server = |(name, tools): (&String, Table)| {
+        let mut server = one("default_tools_approval_mode", "prompt");
+        server.insert("tools".to_owned(), tools.into());
+        (name.clone(), server.into())
+    };
+    tools.into_iter().map(server).collect()
+}
+
+fn one(key: &str, value: &str) -> Table {
+    Table::from_iter([(key.to_owned(), value.into())])
+}

@@ -1,0 +1,152 @@
+//! From the handshake to an open thread.
+
+use hostler_protocol::{ErrorCategory, Failure};
+use hostler_provider::{Output, Report, Resume, SessionInfo, SessionSetup, rpc};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
+
+use super::endpoint::{self, ModelProvider};
+use super::policy::{Approval, Policy, Sandbox};
+use super::session::{Call, Session};
+use super::wire::{Account, Opened};
+
+/// The user's config may hand approvals to a model instead.
+pub(super) const REVIEWER: &str = "user";
+
+/// What a thread was last given, kept in its handle.
+#[skip_serializing_none]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Given {
+    host: Option<String>,
+    /// A digest.
+    instructions: Option<String>,
+}
+
+impl Given {
+    fn of(setup: &SessionSetup) -> Self {
+        // FNV-1a, since the standard hasher may change between releases.
+        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+        let digest = |text: &str| format!("{:x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step));
+        Self {
+            host: setup.base_url.as_deref().and_then(endpoint::host),
+            instructions: setup.instructions.as_deref().map(digest),
+        }
+    }
+
+    fn earlier(setup: &SessionSetup) -> Option<Self> {
+        Self::deserialize(setup.resume.as_ref()?.state.as_ref()?).ok()
+    }
+}
+
+/// Instructions that differ from the thread's. A resume takes them, but shows them only after a compaction.
+pub(super) fn new_instructions(setup: &SessionSetup) -> Option<String> {
+    let changed = Given::earlier(setup)?.instructions != Given::of(setup).instructions;
+    setup.instructions.clone().filter(|_| changed)
+}
+
+/// A resume forgets `config`, and falls back to the default model, so it gets all that a start does.
+#[skip_serializing_none]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ThreadParams<'a> {
+    thread_id: Option<&'a str>,
+    exclude_turns: Option<bool>,
+    cwd: &'a std::path::Path,
+    model: Option<&'a str>,
+    model_provider: Option<&'a str>,
+    approval_policy: Approval,
+    approvals_reviewer: &'a str,
+    sandbox: Sandbox,
+    developer_instructions: Option<&'a str>,
+    config: Option<serde_json::Value>,
+}
+
+impl Session {
+    pub(super) fn initialize(&mut self, out: &mut Output) {
+        let params = json!({
+            "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
+            // For plan mode, and for stopping commands.
+            "capabilities": {"experimentalApi": true},
+        });
+        self.peer.call(Call::Initialize, "initialize", params, out);
+    }
+
+    pub(super) fn on_initialized(&mut self, out: &mut Output) {
+        rpc::notify("initialized", json!({}), out);
+        self.sign_in(out);
+    }
+
+    pub(super) fn sign_in(&mut self, out: &mut Output) {
+        match (&self.setup.base_url, &self.setup.key) {
+            (Some(_), _) => self.open_thread(out),
+            (None, Some(key)) => {
+                let params = json!({"type": "apiKey", "apiKey": key.expose()});
+                self.peer.call(Call::SignIn, "account/login/start", params, out);
+            }
+            (None, None) => self.peer.call(Call::ReadAccount, "account/read", json!({}), out),
+        }
+    }
+
+    /// Signed out, Codex would still call the model, and retry the refusal.
+    pub(super) fn on_account(&mut self, account: Option<Account>, out: &mut Output) {
+        if account.is_some_and(|it| it.requires_openai_auth && it.account.is_none()) {
+            self.fail_to_open(Failure::new(ErrorCategory::Auth, "Codex is not signed in"), out);
+        } else {
+            self.open_thread(out);
+        }
+    }
+
+    pub(super) fn open_thread(&mut self, out: &mut Output) {
+        let setup = &self.setup;
+        // The history holds encrypted reasoning, which only its issuer accepts.
+        if Given::earlier(setup).is_some_and(|earlier| earlier.host != Given::of(setup).host) {
+            return out.report(Report::Lost("the thread has moved to another endpoint".to_owned()));
+        }
+        let key = setup.key.as_ref().map(|key| key.expose());
+        let provider =
+            setup.base_url.as_ref().map(|url| ModelProvider::new(url, key.unwrap_or_default()));
+        let provider = match provider.transpose() {
+            Ok(provider) => provider,
+            Err(failure) => return self.fail_to_open(*failure, out),
+        };
+        let policy = Policy::of(&setup.mode, setup.ask_always);
+        let params = ThreadParams {
+            thread_id: setup.resume.as_ref().map(|resume| resume.native_id.as_str()),
+            exclude_turns: setup.resume.is_some().then_some(true),
+            cwd: &setup.cwd,
+            model: setup.model.as_deref(),
+            model_provider: provider.as_ref().map(|_| endpoint::PROVIDER).or(key.map(|_| "openai")),
+            approval_policy: policy.approval,
+            approvals_reviewer: REVIEWER,
+            sandbox: policy.sandbox,
+            developer_instructions: setup.instructions.as_deref(),
+            config: provider
+                .map(|it| json!({format!("model_providers.{}", endpoint::PROVIDER): it})),
+        };
+        match setup.resume {
+            Some(_) => self.peer.call(Call::Resume, "thread/resume", params, out),
+            None => self.peer.call(Call::Start, "thread/start", params, out),
+        }
+    }
+
+    pub(super) fn on_opened(&mut self, opened: Opened, out: &mut Output) {
+        out.report(SessionInfo::new(&opened.thread.id).with_model(opened.model.clone()));
+        self.root = Some(opened);
+        self.send_prompt(out);
+    }
+
+    /// The next prompt tries again.
+    pub(super) fn fail_to_open(&mut self, failure: Failure, out: &mut Output) {
+        self.failed_to_open = true;
+        self.end_turn(failure.into(), out);
+    }
+
+    /// A thread can be resumed only once it holds a prompt.
+    pub(super) fn report_held(&self, out: &mut Output) {
+        if let Some(root) = &self.root {
+            let state = serde_json::to_value(Given::of(&self.setup)).ok();
+            out.report(Report::Holds(Resume::new(&root.thread.id).with_state(state)));
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! hostler's modes in Codex's terms.
+
+use hostler_protocol::Mode;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Policy {
+    pub(super) approval: Approval,
+    pub(super) sandbox: Sandbox,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Approval {
+    /// Asks about every command and patch.
+    Untrusted,
+    /// Asks to leave the sandbox, and about commands that it thinks dangerous.
+    OnRequest,
+}
+
+/// As a thread takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Sandbox {
+    ReadOnly,
+    WorkspaceWrite,
+    DangerFullAccess,
+}
+
+/// As a turn takes it, and as Codex reports it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct SandboxPolicy {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(flatten)]
+    options: Map<String, Value>,
+}
+
+impl Policy {
+    pub(super) fn of(mode: &Mode, ask_always: bool) -> Self {
+        let (approval, sandbox) = match mode {
+            Mode::Auto if !ask_always => (Approval::OnRequest, Sandbox::WorkspaceWrite),
+            // Under `never`, Codex would refuse `rm -f` outright.
+            Mode::Full if !ask_always => (Approval::OnRequest, Sandbox::DangerFullAccess),
+            // An approved command that hits a sandbox either fails or is run a second time outside it.
+            Mode::Supervised | Mode::AcceptEdits | Mode::Auto | Mode::Full => {
+                (Approval::Untrusted, Sandbox::DangerFullAccess)
+            }
+            _ => (Approval::Untrusted, Sandbox::ReadOnly),
+        };
+        Self { approval, sandbox }
+    }
+
+    pub(super) fn asks_always(self) -> bool {
+        self.approval == Approval::Untrusted
+    }
+}
+
+impl Sandbox {
+    /// Keeps the writable roots and network access that the user configured for this kind of sandbox.
+    pub(super) fn for_turn(self, configured: Option<&SandboxPolicy>) -> SandboxPolicy {
+        let kind = match self {
+            Self::ReadOnly => "readOnly",
+            Self::WorkspaceWrite => "workspaceWrite",
+            Self::DangerFullAccess => "dangerFullAccess",
+        };
+        let plain = || SandboxPolicy { kind: kind.to_owned(), options: Map::new() };
+        configured.filter(|policy| policy.kind == kind).cloned().unwrap_or_else(plain)
+    }
+}

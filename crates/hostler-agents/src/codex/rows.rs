@@ -1,0 +1,133 @@
+//! One of Codex's items as a row of hostler's.
+
+use std::path::Path;
+
+use hostler_protocol::{self as protocol, FileChange, ItemFields, ItemKind};
+use hostler_provider::diff;
+use serde_json::json;
+
+use super::wire::{Change, ChangeKind, ItemBody, McpResult, Status, Todo};
+
+pub(super) const PARAGRAPH: &str = "\n\n";
+
+/// `None` for what is no row.
+pub(super) fn row(body: ItemBody, cwd: &Path) -> Option<(ItemKind, ItemFields)> {
+    let fields = ItemFields::default();
+    let text = |text: String| ItemFields::default().with_text((!text.is_empty()).then_some(text));
+    let tool = |name: &str| ItemFields::default().with_tool(name.to_owned());
+    Some(match body {
+        ItemBody::UserMessage {}
+        | ItemBody::HookPrompt {}
+        | ItemBody::FunctionCallOutput {}
+        | ItemBody::SubAgentActivity { .. } => return None,
+        ItemBody::AgentMessage { text: message } => (ItemKind::Message, text(message)),
+        ItemBody::Plan { text: plan } => (ItemKind::Plan, text(plan)),
+        ItemBody::Reasoning { summary, content } => {
+            let parts = if summary.is_empty() { content } else { summary };
+            (ItemKind::Reasoning, text(parts.join(PARAGRAPH)))
+        }
+        ItemBody::CommandExecution { command, cwd, aggregated_output, exit_code, .. } => {
+            let fields = fields.with_command(unwrap_shell(command)).with_cwd(cwd);
+            // -1 stands for a signal.
+            let exit_code = exit_code.filter(|&code| code >= 0);
+            (ItemKind::Command, fields.with_output(aggregated_output).with_exit_code(exit_code))
+        }
+        ItemBody::FileChange { changes } => {
+            let changes: Vec<_> = changes.into_iter().map(|it| file_change(it, cwd)).collect();
+            (ItemKind::FileChange, fields.with_changes(changes))
+        }
+        ItemBody::McpToolCall { server, tool: name, arguments, result, error } => {
+            let output = error.map(|error| error.message).or(result.map(mcp_output));
+            let fields = tool(&format!("{server}.{name}"));
+            (ItemKind::Tool, fields.with_input(arguments).with_output(output))
+        }
+        ItemBody::CollabAgentToolCall { tool: name, prompt, .. } => {
+            (ItemKind::Tool, tool(&name).with_input(prompt.map(|it| json!({"prompt": it}))))
+        }
+        ItemBody::WebSearch { query, action } => {
+            let input = action.unwrap_or_else(|| json!({"query": query}));
+            (ItemKind::Web, tool("web_search").with_input(input))
+        }
+        ItemBody::ImageView { path } => (ItemKind::FileRead, tool("view_image").with_path(path)),
+        ItemBody::ImageGeneration { saved_path } => {
+            (ItemKind::Tool, tool("image_generation").with_output(saved_path))
+        }
+        ItemBody::Sleep {} => (ItemKind::Tool, tool("sleep")),
+        ItemBody::ContextCompaction {} => (ItemKind::Compaction, fields),
+    })
+}
+
+pub(super) fn checklist(todos: &[Todo]) -> String {
+    let mark = |todo: &Todo| if todo.status == Status::Completed { 'x' } else { ' ' };
+    todos.iter().map(|todo| format!("- [{}] {}\n", mark(todo), todo.step)).collect()
+}
+
+/// The script of `<shell> -lc SCRIPT`. Anything else stays whole, so that policy sees all that will run.
+pub(super) fn unwrap_shell(command: String) -> String {
+    match shlex::split(&command).as_deref() {
+        Some([shell, flag, script])
+            if is_posix_shell(Path::new(shell))
+                && matches!(flag.as_str(), "-lc" | "-c")
+                // The split takes a trailing `#` for a comment.
+                && shlex::split(&format!("{command} end")).is_some_and(|words| words.len() == 4) =>
+        {
+            script.clone()
+        }
+        _ => command,
+    }
+}
+
+/// The model may ask for a kind of shell, but Codex picks the program.
+fn is_posix_shell(program: &Path) -> bool {
+    program.is_absolute() && ["bash", "zsh", "sh"].iter().any(|name| program.ends_with(name))
+}
+
+fn file_change(change: Change, cwd: &Path) -> FileChange {
+    let Change { path, kind, diff } = change;
+    match kind {
+        ChangeKind::Add => diff::between(cwd, &path, None, Some(&diff)),
+        ChangeKind::Delete => diff::between(cwd, &path, Some(&diff), None),
+        ChangeKind::Update { move_path } => {
+            let note = move_path.as_ref().map(|to| format!("\n\nMoved to: {to}"));
+            let hunks = note.and_then(|note| diff.strip_suffix(&note)).unwrap_or(&diff);
+            diff::from_hunks(cwd, &path, protocol::ChangeKind::Update, hunks)
+                .with_moved_to(move_path)
+        }
+    }
+}
+
+fn mcp_output(result: McpResult) -> String {
+    let parts = result.content.into_iter();
+    let parts: Vec<_> =
+        parts.map(|it| it.text.unwrap_or_else(|| format!("[{}]", it.kind))).collect();
+    match result.structured_content {
+        Some(value) if parts.is_empty() => value.to_string(),
+        _ => parts.join("\n"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_shell_wrapper_is_taken_off() {
+        for (wrapped, script) in [
+            ("/bin/bash -lc ls", "ls"),
+            ("/usr/bin/sh -c 'echo a\nrm b # c'", "echo a\nrm b # c"),
+            (r#"/bin/zsh -lc "echo \"a\"; echo 'q' "'$HOME'"#, r#"echo "a"; echo 'q' $HOME"#),
+        ] {
+            assert_eq!(unwrap_shell(wrapped.to_owned()), script);
+        }
+        for whole in [
+            "./bash -lc ls",
+            "/bin/python3 -c ls",
+            "/bin/bash -lc ls extra",
+            "/bin/bash -lc ls #extra",
+            "/bin/bash -i ls",
+            "/bin/bash -lc 'ls",
+        ] {
+            assert_eq!(unwrap_shell(whole.to_owned()), whole);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What hostler reads of Codex's own files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hostler_provider::Environment;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE};
+
+/// A `config.toml`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    pub(super) developer_instructions: Option<String>,
+    pub(super) mcp_servers: BTreeMap<String, McpServer>,
+    pub(super) project_doc_fallback_filenames: Vec<String>,
+    pub(super) project_doc_max_bytes: Option<u64>,
+    pub(super) project_root_markers: Option<Vec<String>>,
+    cli_auth_credentials_store: Option<String>,
+    model_provider: Option<String>,
+    model_providers: BTreeMap<String, ModelProvider>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct McpServer {
+    /// The tools that have settings of their own.
+    pub(super) tools: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct ModelProvider {
+    requires_openai_auth: bool,
+}
+
+impl Settings {
+    /// A broken file reads as empty: Codex itself refuses to open a thread with it, and says why.
+    pub(super) fn read(folder: &Path) -> Self {
+        let bytes = std::fs::read(folder.join("config.toml")).unwrap_or_default();
+        toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default()
+    }
+
+    fn needs_openai_sign_in(&self) -> bool {
+        match self.model_provider.as_deref() {
+            None | Some("openai") => true,
+            Some(name) => self.model_providers.get(name).is_some_and(|it| it.requires_openai_auth),
+        }
+    }
+}
+
+pub(super) fn home(env: &Environment) -> Option<PathBuf> {
+    let usual = || Some(Path::new(env.get("HOME")?).join(".codex"));
+    env.get(HOME_VARIABLE).map(PathBuf::from).or_else(usual)
+}
+
+pub(super) fn is_signed_in(env: &Environment) -> bool {
+    let in_home = |home: PathBuf| {
+        let settings = Settings::read(&home);
+        let stored = match settings.cli_auth_credentials_store.as_deref() {
+            // A keyring cannot be looked into, and a stray key must not displace what may be there.
+            Some("keyring" | "auto") => true,
+            Some("ephemeral") => false,
+            _ => home.join("auth.json").is_file(),
+        };
+        stored || !settings.needs_openai_sign_in()
+    };
+    env.get(ACCESS_TOKEN_VARIABLE).is_some() || home(env).is_some_and(in_home)
+}
