@@ -1,8 +1,15 @@
 //! The real binary on the scripted agent. These tests need no network and no real agent.
 #![cfg(test)]
 
+mod durability;
+mod faults;
+mod library;
+mod permissions;
+mod secrets;
+mod soak;
 #[path = "../support/mod.rs"]
 mod support;
+mod turns;
 
 use support::{HOSTLER, World};
 
