@@ -19,7 +19,7 @@
 //! # }
 //! ```
 
-use hostler_agents::Claude;
+use hostler_agents::{Acp, Claude, Codex};
 pub use hostler_host::{
     Accepted, Client, Events, Logged, MAX_PROMPT_BYTES, OnRequest, RUNNER_ARGUMENT, Registry,
     Result, TurnOptions, runner_main,
@@ -32,5 +32,7 @@ use hostler_provider::Engine;
 pub fn registry() -> Result<Registry> {
     let mut registry = Registry::default();
     registry.register("claude", Engine::new(Claude))?;
+    registry.register("codex", Engine::new(Codex))?;
+    registry.register("acp", Engine::new(Acp))?;
     Ok(registry)
 }

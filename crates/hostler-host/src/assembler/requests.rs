@@ -84,7 +84,10 @@ fn title(action: Option<&Action>) -> String {
     let Some(action) = action else { return "Review the plan".to_owned() };
     let paths = if action.paths.is_empty() { "files".to_owned() } else { action.paths.join(", ") };
     match action.kind {
-        ActionKind::Command => format!("Run {}", action.command.as_deref().unwrap_or("a command")),
+        ActionKind::Command => format!(
+            "Run {}",
+            action.command.as_deref().unwrap_or("a command that the agent does not show")
+        ),
         ActionKind::Edit => format!("Edit {paths}"),
         ActionKind::Read => format!("Read {paths}"),
         ActionKind::Search => format!("Search {paths}"),

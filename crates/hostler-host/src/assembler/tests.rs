@@ -10,6 +10,7 @@ use super::*;
 
 /// What a provider reports, or what the runner does.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a box would only hinder the tests")]
 enum Step {
     Report(Report),
     Ask(Option<String>),

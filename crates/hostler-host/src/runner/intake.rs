@@ -20,10 +20,12 @@ pub(super) struct Pending {
     caller: Caller,
 }
 
+type Planning = Pin<Box<dyn Future<Output = (Pending, Result<Plan>)> + Send>>;
+
 #[derive(Default)]
 pub(super) struct Intake {
     waiting: VecDeque<Pending>,
-    planning: Option<Pin<Box<dyn Future<Output = (Pending, Result<Plan>)> + Send>>>,
+    planning: Option<Planning>,
 }
 
 impl Intake {

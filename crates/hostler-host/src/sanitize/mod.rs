@@ -37,6 +37,11 @@ impl Sanitizer {
         self.redactor.add(secrets).doing("prepare to redact secrets")
     }
 
+    /// For a provider's own JSON.
+    pub(crate) fn redact(&self, json: &mut serde_json::Value) {
+        self.redactor.json(json, true);
+    }
+
     pub(crate) fn clean(&mut self, drafts: Vec<Draft>) -> Result<Vec<Draft>> {
         let mut clean = Vec::with_capacity(drafts.len());
         for mut draft in drafts {

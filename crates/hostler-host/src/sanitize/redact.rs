@@ -93,7 +93,7 @@ impl Redactor {
     }
 
     /// True if anything changed. In `foreign` JSON, a tool's input, the keys are the agent's text too.
-    fn json(&self, value: &mut Value, foreign: bool) -> bool {
+    pub(super) fn json(&self, value: &mut Value, foreign: bool) -> bool {
         let mut changed = false;
         match value {
             Value::String(text) => changed = self.in_place(text),

@@ -118,7 +118,10 @@ impl Journal {
         Ok(())
     }
 
-    pub(crate) fn record(&mut self, record: Record) -> Result<()> {
+    pub(crate) fn record(&mut self, mut record: Record) -> Result<()> {
+        if let Record::Session { session, .. } = &mut record {
+            session.resume.state.iter_mut().for_each(|state| self.sanitizer.redact(state));
+        }
         self.push_line(&record)?;
         self.state.apply_record(record);
         Ok(())

@@ -26,7 +26,13 @@ fn rested_thread(world: &World) -> (String, String) {
 
 #[test]
 fn any_touch_cleans_up_after_a_killed_runner() {
-    for touch in [&["threads"][..], &["show", "last"], &["log", "last"], &["cancel", "last"], &["run", "-c", "hi"]] {
+    for touch in [
+        &["threads"][..],
+        &["show", "last"],
+        &["log", "last"],
+        &["cancel", "last"],
+        &["run", "-c", "hi"],
+    ] {
         let world = fake();
         let thread = world.detach(&["[[say agent ]][[pid]] [[sleep 50]] [[say  ]] [[child]]"]);
         let mut follower = world.spawn(&["log", "--json", "--follow", &thread]);
@@ -45,7 +51,10 @@ fn any_touch_cleans_up_after_a_killed_runner() {
         let log = world.log(&thread);
         assert_eq!(log.0[..shown.0.len()], shown.0);
         let end = log.of("turn.ended")[0];
-        assert_eq!((&end["outcome"], &end["text"]), (&json!("interrupted"), &json!(shown.streamed("message"))));
+        assert_eq!(
+            (&end["outcome"], &end["text"]),
+            (&json!("interrupted"), &json!(shown.streamed("message")))
+        );
     }
 }
 
@@ -53,20 +62,30 @@ fn any_touch_cleans_up_after_a_killed_runner() {
 fn a_client_sees_its_turn_interrupted_and_the_session_is_kept() {
     let world = fake();
     let mut run = world.spawn(&["run", "--json", "--on-request", "wait", "MARK-kept [[ask make]]"]);
-    let thread = run.await_event(|event| event["type"] == "request.opened")["thread"].as_str().unwrap().to_owned();
+    let thread = run.await_event(|event| event["type"] == "request.opened")["thread"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     world.detach(&["--thread", &thread, "queued"]);
     kill_runner(&world, &thread);
     let events = run.finish().exits(1).events();
-    assert_eq!([&events.last("request.closed")["outcome"], &events.end()["outcome"]], ["cancelled", "interrupted"]);
+    assert_eq!(
+        [&events.last("request.closed")["outcome"], &events.end()["outcome"]],
+        ["cancelled", "interrupted"]
+    );
     let next = world.run(&["-c", "[[recall]]"]).exits(0).events();
-    assert_eq!((next.text(), &next.last("session.started")["origin"]), ("MARK-kept", &json!("resumed")));
+    assert_eq!(
+        (next.text(), &next.last("session.started")["origin"]),
+        ("MARK-kept", &json!("resumed"))
+    );
 }
 
 #[test]
 fn a_torn_last_line_is_dropped_and_its_number_is_not_used_again() {
     let world = fake();
     let thread = world.detach(&["[[say a]] [[sleep 60000]]"]);
-    let last = world.await_event(&thread, |event| event["type"] == "item.delta")["seq"].as_u64().unwrap();
+    let last =
+        world.await_event(&thread, |event| event["type"] == "item.delta")["seq"].as_u64().unwrap();
     kill_runner(&world, &thread);
     let name = format!("state/threads/{thread}/log.jsonl");
     world.write(&name, &format!("{}{{\"seq\":{},\"torn", world.read(&name), last + 1));
@@ -83,12 +102,17 @@ fn opening_a_thread_reads_from_its_last_whole_checkpoint() {
     let show = || world.hostler(&["threads", "--json"]).exits(0).stdout;
     let before = show();
     let checkpoint = whole.find(r#"{"private":"checkpoint""#).unwrap();
-    for damaged in [format!("lost\n{}", &whole[checkpoint..]), whole.replace(r#""state":{"#, "damaged")] {
+    for damaged in
+        [format!("lost\n{}", &whole[checkpoint..]), whole.replace(r#""state":{"#, "damaged")]
+    {
         world.write(&name, &damaged);
         std::fs::remove_file(world.path("state/index.sqlite")).unwrap();
         assert_eq!(show(), before);
     }
-    assert_eq!(world.run(&["--thread", &thread, "[[recall]]"]).exits(0).events().text(), "MARK-first");
+    assert_eq!(
+        world.run(&["--thread", &thread, "[[recall]]"]).exits(0).events().text(),
+        "MARK-first"
+    );
 }
 
 #[test]
@@ -118,8 +142,14 @@ fn a_command_that_is_sent_again_gives_its_first_result_even_to_the_next_runner()
         let env = json!({"HOME": world.path("home"), "PATH": "/usr/bin:/bin"});
         let prompt = json!({"text": "once", "options": {"detach": true}, "env": env});
         let mut socket = UnixStream::connect(world.path(&format!("state/run/{thread}"))).unwrap();
-        writeln!(socket, "{}", json!({"version": version, "id": "same", "command": {"prompt": prompt}})).unwrap();
-        serde_json::from_str::<Value>(&BufReader::new(socket).lines().next().unwrap().unwrap()).unwrap()
+        writeln!(
+            socket,
+            "{}",
+            json!({"version": version, "id": "same", "command": {"prompt": prompt}})
+        )
+        .unwrap();
+        serde_json::from_str::<Value>(&BufReader::new(socket).lines().next().unwrap().unwrap())
+            .unwrap()
     };
     let first = send(1);
     assert_eq!(send(1), first);
@@ -127,7 +157,12 @@ fn a_command_that_is_sent_again_gives_its_first_result_even_to_the_next_runner()
     world.detach(&["--thread", &thread, "hi"]);
     assert_eq!(send(1), first);
     let log = world.log(&thread);
-    let mut turns: Vec<_> = log.0.iter().filter(|event| event["command_id"] == "same").map(|event| &event["turn"]).collect();
+    let mut turns: Vec<_> = log
+        .0
+        .iter()
+        .filter(|event| event["command_id"] == "same")
+        .map(|event| &event["turn"])
+        .collect();
     turns.dedup();
     assert_eq!(turns, [&first["Ok"]["accepted"]["turn"]]);
     assert_eq!(send(2)["Err"]["code"], "other_version");

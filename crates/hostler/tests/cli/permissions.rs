@@ -13,7 +13,10 @@ fn await_request(world: &World, thread: &str) -> Value {
 fn with_nobody_to_ask_the_flag_that_would_allow_it_is_printed() {
     let world = fake();
     let stderr = world.hostler(&["run", "[[shell touch a]]"]).exits(5).stderr;
-    assert!(stderr.contains("--allow 'command(touch a)'") && !world.path("work/a").exists(), "{stderr}");
+    assert!(
+        stderr.contains("--allow 'command(touch a)'") && !world.path("work/a").exists(),
+        "{stderr}"
+    );
     let events = world.run(&["--on-request", "deny", "[[shell touch a]]"]).exits(0).events();
     assert_eq!(events.last("request.closed")["outcome"], "unanswered");
     assert_eq!(events.item("command")["status"], "denied");
@@ -42,7 +45,8 @@ fn modes_and_rules_decide_and_the_log_says_which() {
         let args: Vec<_> = flags.split(' ').chain(["--on-request", "deny", prompt]).collect();
         let events = world.run(&args).exits(0).events();
         let closed = events.last("request.closed");
-        let found = format!("{} {}", closed["answer"]["decision"], closed["by"]["kind"]).replace('"', "");
+        let found =
+            format!("{} {}", closed["answer"]["decision"], closed["by"]["kind"]).replace('"', "");
         assert_eq!(found, decided, "{flags} {prompt}");
     }
 }
@@ -53,7 +57,8 @@ fn a_detached_turn_is_attached_to_and_answered_from_other_processes() {
     let thread = world.detach(&["[[write a.txt hi]] [[say written]]"]);
     let request = await_request(&world, &thread);
     let attach = world.spawn(&["attach", &thread]);
-    let shown: Value = serde_json::from_str(&world.hostler(&["threads", "--json"]).exits(0).stdout).unwrap();
+    let shown: Value =
+        serde_json::from_str(&world.hostler(&["threads", "--json"]).exits(0).stdout).unwrap();
     assert_eq!((&shown[0]["status"], &shown[0]["requests"][0]), (&json!("needs_input"), &request));
     let id = request["id"].as_str().unwrap();
     world.hostler(&["answer", &thread, id, "allow"]).exits(0);
@@ -61,7 +66,12 @@ fn a_detached_turn_is_attached_to_and_answered_from_other_processes() {
     assert!(world.hostler(&["answer", &thread, id, "deny"]).exits(2).stderr.contains("not open"));
 
     let log = world.log(&thread);
-    assert!(log.item("file_change")["changes"][0]["diff"].as_str().unwrap().contains("+++ b/a.txt\n@@ -0,0 +1 @@\n+hi"));
+    assert!(
+        log.item("file_change")["changes"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("+++ b/a.txt\n@@ -0,0 +1 @@\n+hi")
+    );
     assert_eq!(log.end()["files"], json!([world.path("work/a.txt")]));
 }
 
@@ -102,16 +112,33 @@ fn an_agent_cannot_answer_or_widen_its_own_thread() {
 
 #[test]
 fn what_an_agent_cannot_be_held_to_is_refused_unless_the_user_accepts_that() {
-    let bare = format!("[providers.bare]\nkind = \"acp\"\ncommand = [{HOSTLER:?}, \"mock\", \"agent\"]\n");
-    let world = fake_with("", &format!("{bare}[providers.lax]\nextends = \"bare\"\nunenforced = true"));
+    let bare =
+        format!("[providers.bare]\nkind = \"acp\"\ncommand = [{HOSTLER:?}, \"mock\", \"agent\"]\n");
+    let world =
+        fake_with("", &format!("{bare}[providers.lax]\nextends = \"bare\"\nunenforced = true"));
     for flags in [["--mode", "read-only"], ["--deny", "command(rm *)"]] {
-        assert!(world.hostler(&["run", "-p", "bare", flags[0], flags[1], "hi"]).exits(2).stderr.contains("unenforced"));
-        assert!(world.run(&["-p", "lax", flags[0], flags[1], "hi"]).exits(0).events().has_notice("unenforced"));
+        assert!(
+            world
+                .hostler(&["run", "-p", "bare", flags[0], flags[1], "hi"])
+                .exits(2)
+                .stderr
+                .contains("unenforced")
+        );
+        assert!(
+            world
+                .run(&["-p", "lax", flags[0], flags[1], "hi"])
+                .exits(0)
+                .events()
+                .has_notice("unenforced")
+        );
     }
 }
 
 #[test]
 fn a_mode_above_the_maximum_is_narrowed_aloud() {
-    let events = fake_with("max_mode = \"supervised\"", "").run(&["--mode", "full", "[[ask make]]"]).exits(5).events();
+    let events = fake_with("max_mode = \"supervised\"", "")
+        .run(&["--mode", "full", "[[ask make]]"])
+        .exits(5)
+        .events();
     assert!(events.has_notice("mode_narrowed"));
 }

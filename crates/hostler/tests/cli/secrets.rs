@@ -8,10 +8,19 @@ const SECRET: &str = "made-up-\"secret\"-0123456789";
 fn a_secret_is_redacted_wherever_it_turns_up() {
     let mut world = fake_with("", "env = { SERVICE = { env = \"SOURCE\" } }");
     world.set("SOURCE", SECRET);
-    world.write("work/prompt", &format!("{SECRET} [[chunks a made-|up-\"sec|ret\"-0123456789 b| made-up]]"));
+    world.write(
+        "work/prompt",
+        &format!("{SECRET} [[chunks a made-|up-\"sec|ret\"-0123456789 b| made-up]]"),
+    );
     let prompt = std::fs::File::open(world.path("work/prompt")).unwrap();
-    let split = crate::support::Running::start(world.command(&["run", "--json"]).stdin(prompt)).finish().exits(0).events();
-    assert_eq!((split.streamed("message").as_str(), split.text()), ("a [redacted] b made-up", "a [redacted] b made-up"));
+    let split = crate::support::Running::start(world.command(&["run", "--json"]).stdin(prompt))
+        .finish()
+        .exits(0)
+        .events();
+    assert_eq!(
+        (split.streamed("message").as_str(), split.text()),
+        ("a [redacted] b made-up", "a [redacted] b made-up")
+    );
 
     // The second lies across the cut at 256 KiB.
     let script = "printenv SERVICE; head -c 262100 /dev/zero | tr '\\0' x; printenv SERVICE; echo the end of it all";
@@ -22,7 +31,10 @@ fn a_secret_is_redacted_wherever_it_turns_up() {
     let crashing = "[providers.crash]\nkind = \"acp\"\ncommand = [\"sh\", \"crash.sh\"]\nenv = { SERVICE = { env = \"SOURCE\" } }";
     world.write("state/config.toml", crashing);
     let crash = world.run(&["-p", "crash", "hi"]).exits(1).events();
-    assert_eq!([&crash.end()["error"]["details"], &crash.last("provider.unhandled")["raw"]], ["[redacted]"; 2]);
+    assert_eq!(
+        [&crash.end()["error"]["details"], &crash.last("provider.unhandled")["raw"]],
+        ["[redacted]"; 2]
+    );
 
     world.hostler(&["threads"]).exits(0);
     world.assert_nowhere("0123456789");
@@ -35,17 +47,23 @@ fn an_agent_gets_only_the_variables_meant_for_it() {
     for name in ["TEAM_NAME", "FLAGGED", "OTHER", "CLAUDECODE", "ANTHROPIC_API_KEY", "LANG"] {
         world.set(name, "C");
     }
-    let prompt: String = ["TEAM_NAME", "FLAGGED", "GIVEN", "LANG", "OTHER", "CLAUDECODE", "ANTHROPIC_API_KEY"]
-        .map(|name| format!("[[env {name}]][[say ,]]"))
-        .concat();
+    let prompt: String =
+        ["TEAM_NAME", "FLAGGED", "GIVEN", "LANG", "OTHER", "CLAUDECODE", "ANTHROPIC_API_KEY"]
+            .map(|name| format!("[[env {name}]][[say ,]]"))
+            .concat();
     let events = world.run(&["--pass-env", "FLAGGED", &prompt]).exits(0).events();
     assert_eq!(events.text(), "C,C,3,C,unset,unset,unset,");
 }
 
 #[test]
 fn a_key_that_cannot_be_had_fails_before_launch() {
-    for key in ["{ env = \"MISSING\" }", "{ file = \"missing\" }", "{ command = [\"sh\", \"-c\", \"echo leaked$?; exit 1\"] }"] {
-        let world = fake_with("", &format!("[providers.claude]\ncommand = [\"true\"]\nkey = {key}"));
+    for key in [
+        "{ env = \"MISSING\" }",
+        "{ file = \"missing\" }",
+        "{ command = [\"sh\", \"-c\", \"echo leaked$?; exit 1\"] }",
+    ] {
+        let world =
+            fake_with("", &format!("[providers.claude]\ncommand = [\"true\"]\nkey = {key}"));
         let output = world.run(&["-p", "claude", "hi"]).exits(3);
         assert_eq!(output.events().last("error")["error"]["category"], "auth");
         assert!(!output.stdout.contains("leaked0") && world.thread_ids().is_empty());

@@ -28,7 +28,13 @@ struct Sent {
 fn send(world: &World, thread: &str, tag: String, rng: &mut Rng) -> Sent {
     let prompt = format!("{tag} [[stream {WORDS} 2]]");
     let is_detached = rng.u8(..4) == 0;
-    let client = world.spawn(&["run", if is_detached { "--detach" } else { "--json" }, "--thread", thread, &prompt]);
+    let client = world.spawn(&[
+        "run",
+        if is_detached { "--detach" } else { "--json" },
+        "--thread",
+        thread,
+        &prompt,
+    ]);
     if rng.u8(..4) == 0 {
         sleep(Duration::from_millis(rng.u64(..120)));
         signal(client.child.id(), Signal::KILL);
@@ -36,8 +42,14 @@ fn send(world: &World, thread: &str, tag: String, rng: &mut Rng) -> Sent {
     let output = client.finish();
     let shown = if is_detached { Vec::new() } else { output.events().0 };
     if let Some(code) = output.code {
-        let outcome = shown.last().map_or("completed", |last| last["outcome"].as_str().unwrap_or("none"));
-        assert!(matches!((code, outcome), (0, "completed") | (1, "interrupted")), "{}{}", output.stdout, output.stderr);
+        let outcome =
+            shown.last().map_or("completed", |last| last["outcome"].as_str().unwrap_or("none"));
+        assert!(
+            matches!((code, outcome), (0, "completed") | (1, "interrupted")),
+            "{}{}",
+            output.stdout,
+            output.stderr
+        );
     }
     // A pause lets the runner leave, so that clients also race to start one.
     sleep(Duration::from_millis(rng.u64(..200)));
@@ -63,9 +75,14 @@ fn nothing_is_lost_or_doubled() {
         });
         let client = |client| {
             let mut rng = Rng::with_seed(seed * 100 + client);
-            scope.spawn(move || (0..PROMPTS).map(|n| send(world, thread, format!("<{client}.{n}>"), &mut rng)).collect::<Vec<_>>())
+            scope.spawn(move || {
+                (0..PROMPTS)
+                    .map(|n| send(world, thread, format!("<{client}.{n}>"), &mut rng))
+                    .collect::<Vec<_>>()
+            })
         };
-        let results: Vec<_> = (0..CLIENTS).map(client).collect::<Vec<_>>().into_iter().map(|it| it.join()).collect();
+        let results: Vec<_> =
+            (0..CLIENTS).map(client).collect::<Vec<_>>().into_iter().map(|it| it.join()).collect();
         is_over.store(true, Ordering::Relaxed);
         results.into_iter().flat_map(Result::unwrap).collect()
     });
@@ -77,9 +94,15 @@ fn nothing_is_lost_or_doubled() {
     assert!(followed.0 == log.0, "the follower saw {} events of {}", followed.0.len(), log.0.len());
 
     for Sent { tag, shown, is_acknowledged } in &sent {
-        assert!(shown.iter().all(|event| log.0.contains(event)), "{tag} was shown what the log lacks");
+        assert!(
+            shown.iter().all(|event| log.0.contains(event)),
+            "{tag} was shown what the log lacks"
+        );
         let has_tag = |text: &Value| text.as_str().is_some_and(|text| text.starts_with(tag));
-        let carriers = log.0.iter().filter(|event| has_tag(&event["input"]) || has_tag(&event["item"]["text"]));
+        let carriers = log
+            .0
+            .iter()
+            .filter(|event| has_tag(&event["input"]) || has_tag(&event["item"]["text"]));
         let turns = carriers.map(|event| event["turn"].to_string()).collect::<HashSet<_>>().len();
         assert!(turns == 1 || (turns == 0 && !is_acknowledged), "{tag} is in {turns} turns");
     }
@@ -88,9 +111,15 @@ fn nothing_is_lost_or_doubled() {
     let raced = &ends[1..ends.len() - 1];
     for end in raced {
         let text = end["text"].as_str().unwrap();
-        assert!(text == whole || (end["outcome"] != "completed" && whole.starts_with(text)), "{end}");
+        assert!(
+            text == whole || (end["outcome"] != "completed" && whole.starts_with(text)),
+            "{end}"
+        );
     }
     for outcome in ["completed", "interrupted"] {
-        assert!(raced.iter().any(|end| end["outcome"] == outcome), "the soak had no {outcome} turn");
+        assert!(
+            raced.iter().any(|end| end["outcome"] == outcome),
+            "the soak had no {outcome} turn"
+        );
     }
 }

@@ -34,7 +34,10 @@ fn a_turn_is_these_events() {
 #[test]
 fn stdin_is_the_prompt_or_is_added_to_it() {
     let world = fake();
-    for (args, marks) in [(&["run", "--json"][..], "MARK-piped"), (&["run", "--json", "MARK-arg"], "MARK-arg MARK-piped")] {
+    for (args, marks) in [
+        (&["run", "--json"][..], "MARK-piped"),
+        (&["run", "--json", "MARK-arg"], "MARK-arg MARK-piped"),
+    ] {
         let mut run = Running::start(world.command(args).stdin(Stdio::piped()));
         let long = format!("MARK-piped [[recall]] {}", "line\n".repeat(60_000));
         run.child.stdin.take().unwrap().write_all(long.as_bytes()).unwrap();
@@ -48,7 +51,10 @@ fn a_later_process_resumes_the_session() {
     let first = world.run(&["MARK-one [[say old]]"]).exits(0).events();
     for named in [&["--thread", &first.thread()[..6]][..], &["--thread", "last"], &["--continue"]] {
         let later = world.run(&[named, &["[[recall]]"]].concat()).exits(0).events();
-        assert_eq!((later.thread(), later.streamed("message").as_str()), (first.thread(), "MARK-one"));
+        assert_eq!(
+            (later.thread(), later.streamed("message").as_str()),
+            (first.thread(), "MARK-one")
+        );
         assert_eq!(later.last("session.started")["origin"], "resumed");
     }
 }
@@ -56,7 +62,10 @@ fn a_later_process_resumes_the_session() {
 #[test]
 fn a_lost_session_is_replaced_aloud_through_a_handoff() {
     let world = fake();
-    let first = world.run(&["--mode", "full", "MARK-one [[shell echo MARK-$((1+1)); touch ran]]"]).exits(0).events();
+    let first = world
+        .run(&["--mode", "full", "MARK-one [[shell echo MARK-$((1+1)); touch ran]]"])
+        .exits(0)
+        .events();
     std::fs::remove_dir_all(world.path("home/.hostler-mock")).unwrap();
     std::fs::remove_file(world.path("work/ran")).unwrap();
     let second = world.run(&["-c", "[[recall]]"]).exits(0).events();
@@ -66,16 +75,25 @@ fn a_lost_session_is_replaced_aloud_through_a_handoff() {
     assert_ne!(session["native_id"], first.last("session.started")["native_id"]);
     assert_eq!(second.text(), "MARK-2 MARK-one");
     assert!(!world.path("work/ran").exists());
-    assert_eq!(world.run(&["-c", "hi"]).exits(0).events().last("session.started")["origin"], "resumed");
+    assert_eq!(
+        world.run(&["-c", "hi"]).exits(0).events().last("session.started")["origin"],
+        "resumed"
+    );
 }
 
 #[test]
 fn each_provider_of_a_thread_is_told_what_it_missed() {
     let world = fake_with("", "[providers.other]\nextends = \"fake\"");
     world.run(&["MARK-a"]).exits(0);
-    assert_eq!(world.run(&["-c", "-p", "other", "MARK-b [[recall]]"]).exits(0).events().text(), "MARK-a MARK-b");
+    assert_eq!(
+        world.run(&["-c", "-p", "other", "MARK-b [[recall]]"]).exits(0).events().text(),
+        "MARK-a MARK-b"
+    );
     let back = world.run(&["-c", "-p", "fake", "[[recall]]"]).exits(0).events();
-    assert_eq!((back.text(), &back.last("session.started")["origin"]), ("MARK-a MARK-b", &json!("resumed")));
+    assert_eq!(
+        (back.text(), &back.last("session.started")["origin"]),
+        ("MARK-a MARK-b", &json!("resumed"))
+    );
 }
 
 #[test]
@@ -90,7 +108,10 @@ fn a_warm_session_serves_until_its_launch_would_differ() {
     world.detach(&["--thread", &thread, "[[env FLAVOUR]]"]);
     assert_eq!(answer(&world), "mint\n");
     let log = world.log(&thread);
-    assert_eq!((log.of("session.started").len(), &log.last("session.started")["origin"]), (2, &json!("resumed")));
+    assert_eq!(
+        (log.of("session.started").len(), &log.last("session.started")["origin"]),
+        (2, &json!("resumed"))
+    );
 }
 
 #[test]
@@ -111,7 +132,10 @@ fn prompts_wait_their_turn_and_a_cancel_drops_them() {
     world.hostler(&["cancel", &thread]).exits(0);
     let log = world.log(&thread);
     assert_eq!(log.last("turn.queued")["input"], "[[say never]]");
-    assert_eq!(log.of("turn.ended").iter().map(|end| &end["outcome"]).collect::<Vec<_>>(), ["cancelled", "cancelled"]);
+    assert_eq!(
+        log.of("turn.ended").iter().map(|end| &end["outcome"]).collect::<Vec<_>>(),
+        ["cancelled", "cancelled"]
+    );
     world.hostler(&["cancel", &thread]).exits(0);
     assert_eq!(world.run(&["-c", "[[say next]]"]).exits(0).events().text(), "next");
 }
@@ -124,7 +148,8 @@ fn a_burst_arrives_whole_and_a_follower_can_start_anywhere() {
     assert!(events.streamed("message") == expected && events.text() == expected);
     for skipped in [1, events.0.len() / 3, events.0.len() / 2, events.0.len() - 1] {
         let after = events.0[skipped - 1]["seq"].to_string();
-        let rest = world.hostler(&["log", "--json", "--after", &after, events.thread()]).exits(0).events();
+        let rest =
+            world.hostler(&["log", "--json", "--after", &after, events.thread()]).exits(0).events();
         assert!(rest.0 == events.0[skipped..]);
     }
 }
@@ -132,10 +157,12 @@ fn a_burst_arrives_whole_and_a_follower_can_start_anywhere() {
 #[test]
 fn threads_are_listed_shown_and_removed() {
     let world = fake();
-    let done = world.run(&["First line\nsecond [[say the answer]]"]).exits(0).events().thread().to_owned();
+    let done =
+        world.run(&["First line\nsecond [[say the answer]]"]).exits(0).events().thread().to_owned();
     let busy = world.detach(&["[[sleep 60000]]"]);
     let listed = json(&world, &["threads", "--json"]);
-    let summary = |at: usize| ["id", "status", "last_outcome", "title"].map(|key| listed[at][key].clone());
+    let summary =
+        |at: usize| ["id", "status", "last_outcome", "title"].map(|key| listed[at][key].clone());
     assert_eq!(summary(0), [json!(busy), json!("running"), Value::Null, json!("[[sleep 60000]]")]);
     assert_eq!(summary(1), [json!(done), json!("idle"), json!("completed"), json!("First line…")]);
     assert!(world.hostler(&["show", &done]).exits(0).stdout.contains("the answer"));
@@ -155,21 +182,31 @@ fn a_missing_agent_says_how_to_install_it_and_leaves_no_thread() {
     assert!(error["hint"].as_str().unwrap().contains("@anthropic-ai/claude-code"), "{error}");
     assert_eq!(world.thread_ids(), [""; 0]);
     let providers = json(&world, &["providers", "--json"]);
-    let status = |name: &str| providers.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["status"].clone();
-    assert_eq!([status("claude"), status("codex"), status("fake")], ["not_installed", "not_installed", "ready"]);
+    let status = |name: &str| {
+        providers.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["status"]
+            .clone()
+    };
+    assert_eq!(
+        [status("claude"), status("codex"), status("fake")],
+        ["not_installed", "not_installed", "ready"]
+    );
 }
 
 #[test]
 fn a_config_error_names_file_line_and_key() {
     let stderr = fake_with("", "modle = \"x\"").hostler(&["run", "hi"]).exits(2).stderr;
-    assert!(["config.toml:7", "modle", "model"].iter().all(|part| stderr.contains(part)), "{stderr}");
+    assert!(
+        ["config.toml:7", "modle", "model"].iter().all(|part| stderr.contains(part)),
+        "{stderr}"
+    );
 }
 
 #[test]
 fn a_home_too_long_for_a_socket_works() {
     let mut world = World::with_config("");
     let home = format!("{}/hostler", "long".repeat(40));
-    let config = format!("[providers.fake]\nkind = \"acp\"\ncommand = [{HOSTLER:?}, \"mock\", \"agent\"]");
+    let config =
+        format!("[providers.fake]\nkind = \"acp\"\ncommand = [{HOSTLER:?}, \"mock\", \"agent\"]");
     world.write(&format!("{home}/config.toml"), &config);
     world.set("HOSTLER_HOME", world.path(&home).to_str().unwrap());
     let events = world.run(&["-p", "fake", "[[say hi]]"]).exits(0).events();
