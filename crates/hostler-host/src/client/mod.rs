@@ -107,12 +107,7 @@ impl Client {
         prompt: &str,
         options: &TurnOptions,
     ) -> Result<Accepted> {
-        let random = uuid::Uuid::new_v4().into_bytes();
-        // A version 4 UUID has its fixed bits at the top of two bytes, and only the low five of each are used here.
-        let letters = random.iter().enumerate().filter(|(at, _)| *at != 6).take(ID_LENGTH);
-        let id: String =
-            letters.map(|(_, byte)| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect();
-        let files = ThreadFiles { home: self.context.home.clone(), id: ThreadId::new(id) };
+        let files = ThreadFiles { home: self.context.home.clone(), id: new_thread_id() };
         Journal::create(&files, settings)?;
         match self.prompt(&files.id, prompt, options).await {
             Ok(accepted) => Ok(Accepted { after: 0, ..accepted }),
@@ -200,6 +195,13 @@ impl Client {
             && id.as_str().bytes().all(|byte| ID_ALPHABET.contains(&byte));
         if is_id && files.folder().exists() { Ok(files) } else { Err(files.not_found()) }
     }
+}
+
+fn new_thread_id() -> ThreadId {
+    // The low 62 bits of a version 4 UUID are random.
+    let random = uuid::Uuid::new_v4().as_u128();
+    let letter = |at: usize| char::from(ID_ALPHABET[(random >> (5 * at)) as usize % 32]);
+    ThreadId::new((0..ID_LENGTH).map(letter).collect::<String>())
 }
 
 fn only_request(thread: Thread) -> Result<RequestId> {

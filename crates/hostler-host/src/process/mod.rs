@@ -147,3 +147,24 @@ impl Family {
                 && system::has_variable(process.pid, MARKER_VARIABLE, &self.marker))
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod portable;
+
+#[cfg(all(test, target_os = "linux"))]
+#[test]
+fn the_portable_process_table_agrees_with_proc() {
+    let began = portable::now();
+    let mut child = std::process::Command::new("sleep").arg("60").env("A", "b").spawn().unwrap();
+    let (found, expected) =
+        (portable::process(child.id()).unwrap(), system::process(child.id()).unwrap());
+    let has = |value| portable::has_variable(child.id(), "A", value);
+    // The environment shows only once the new program is loaded.
+    let shows = (0..500).inspect(|_| std::thread::sleep(SWEEP_PAUSE)).any(|_| has("b"));
+    let (is_listed, has_other) = (portable::all().iter().any(|it| it.pid == child.id()), has("c"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!((found.parent, found.is_zombie), (expected.parent, false));
+    assert!(shows && is_listed && !has_other && found.started.abs_diff(began) < 60);
+    assert!(portable::become_subreaper().is_ok() && portable::boot().is_empty());
+}

@@ -1,4 +1,4 @@
-//! The process table where there is no `/proc`, as on macOS. Not tested there.
+//! The process table where there is no `/proc`, as on macOS. Tested on Linux only.
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 

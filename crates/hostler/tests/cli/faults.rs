@@ -150,7 +150,9 @@ fn a_cancel_that_is_ignored_ends_the_agent_and_its_children() {
     let thread = world.detach(&["[[child]]"]);
     let child = said_pid(&world.await_event(&thread, |event| said_pid(event).is_some())).unwrap();
     let both = [world.spawn(&["cancel", &thread]), world.spawn(&["cancel", &thread])];
-    both.map(|cancel| cancel.finish().exits(0));
+    for cancel in both {
+        cancel.finish().exits(0);
+    }
     assert!(!is_alive(child));
     assert_eq!(world.log(&thread).end()["outcome"], "cancelled");
     assert_next_turn_works(&world);

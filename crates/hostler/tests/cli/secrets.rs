@@ -10,7 +10,7 @@ fn a_secret_is_redacted_wherever_it_turns_up() {
     world.set("SOURCE", SECRET);
     world.write(
         "work/prompt",
-        &format!("{SECRET} [[chunks a made-|up-\"sec|ret\"-0123456789 b| made-up]]"),
+        &format!("{SECRET} [[chunks a made-|up-\"sec|ret\"-01234|56789 b| made-up]]"),
     );
     let prompt = std::fs::File::open(world.path("work/prompt")).unwrap();
     let split = crate::support::Running::start(world.command(&["run", "--json"]).stdin(prompt))

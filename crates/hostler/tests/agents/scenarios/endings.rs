@@ -1,0 +1,61 @@
+//! Turns that do not complete. After each, the next one works.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::stage::Stage;
+use crate::support::{eventually, is_alive, signal};
+
+/// Starts a turn whose command waits with a child in a session of its own. Gives the thread and both pids.
+fn start_long_command(stage: &Stage) -> (String, [u32; 2]) {
+    stage.write(
+        "work/wait.sh",
+        "setsid sleep 300 & echo $! $$ > pids.new; mv pids.new pids; sleep 300",
+    );
+    let thread = stage.detach(&["--mode", "full", "MARK-one [[shell sh wait.sh]]"]);
+    stage.await_event(&thread, |event| event["item"]["kind"] == "command");
+    eventually("the command runs", || stage.has_file("pids"));
+    let pids: Vec<_> =
+        stage.read("work/pids").split_whitespace().map(|it| it.parse().unwrap()).collect();
+    assert!(pids.iter().all(|pid| is_alive(*pid)));
+    (thread, pids.try_into().unwrap())
+}
+
+fn assert_thread_goes_on(stage: &Stage, thread: &str) {
+    let next = stage.run(&["--thread", thread, "[[recall]]"]).exits(0).events();
+    assert_eq!(next.text(), "MARK-one");
+}
+
+pub(crate) fn cancel_mid_command(stage: Stage) {
+    let (thread, pids) = start_long_command(&stage);
+    stage.hostler(&["cancel", &thread]).exits(0);
+    assert_eq!(pids.map(is_alive), [false; 2]);
+    let log = stage.log(&thread);
+    assert_eq!([&log.end()["outcome"], &log.item("command")["status"]], ["cancelled"; 2]);
+    assert_thread_goes_on(&stage, &thread);
+}
+
+pub(crate) fn a_killed_runner_leaves_nothing(stage: Stage) {
+    let (thread, pids) = start_long_command(&stage);
+    let (runner, shown) = (stage.runner(&thread).unwrap(), stage.log(&thread));
+    signal(runner, Signal::KILL);
+    eventually("the runner is dead", || !is_alive(runner));
+    let log = stage.log(&thread);
+    assert_eq!(log.0[..shown.0.len()], shown.0);
+    assert_eq!((&log.end()["outcome"], pids.map(is_alive)), (&json!("interrupted"), [false; 2]));
+    assert_thread_goes_on(&stage, &thread);
+}
+
+pub(crate) fn a_refused_request_fails_one_turn(stage: Stage) {
+    let events = stage.run(&["MARK-one [[status 400]]"]).exits(1).events();
+    assert_eq!((&events.end()["outcome"], events.text()), (&json!("failed"), ""));
+    assert_thread_goes_on(&stage, events.thread());
+}
+
+pub(crate) fn a_refused_key_is_auth(stage: Stage) {
+    stage.point_at("/fail/401");
+    let events = stage.run(&["MARK-one"]).exits(3).events();
+    assert_eq!(events.end()["error"]["category"], "auth");
+    stage.point_at("");
+    assert_thread_goes_on(&stage, events.thread());
+}

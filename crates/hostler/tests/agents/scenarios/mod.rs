@@ -1,0 +1,3 @@
+pub(crate) mod endings;
+pub(crate) mod permissions;
+pub(crate) mod turns;
