@@ -7,7 +7,7 @@ use hostler_protocol::{Answer, Decision};
 use super::terminal::Terminal;
 use crate::view::Line;
 use crate::view::request::Menu;
-use crate::view::style::{BOLD, DIM, PLAIN, WARN};
+use crate::view::style::{BOLD, PLAIN, WARN};
 
 /// Asks until the answer is clear. Ctrl-D denies.
 pub(super) async fn request(
@@ -15,11 +15,12 @@ pub(super) async fn request(
     description: &[Line],
     menu: &Menu<'_>,
 ) -> io::Result<Answer> {
-    terminal.print(&[&[Line::default()], description, &menu.lines(terminal.width())].concat())?;
+    terminal.print(&[&[Line::default()], description, &menu.lines()].concat())?;
     while let Some(typed) = terminal.ask(&menu.question()).await? {
         if let Some(answer) = menu.parse(&typed) {
             return Ok(answer);
         }
+        terminal.print(&[Line::remark("Type one of the letters, then Enter.")])?;
     }
     Ok(Answer::new(Decision::Deny))
 }
@@ -30,10 +31,10 @@ pub(super) async fn trust(
     folder: &str,
     settings: &[String],
 ) -> io::Result<Option<bool>> {
-    let mut lines = vec![Line::new(BOLD, folder).with(PLAIN, " has agent settings of its own:")];
+    let heading = Line::new(BOLD, folder).with(PLAIN, " has agent settings of its own:");
+    let mut lines = vec![heading.hanging(0)];
     lines.extend(settings.iter().map(|name| Line::new(WARN, "┃ ").with(PLAIN, name)));
-    lines.push(Line::new(
-        DIM,
+    lines.push(Line::remark(
         "They can run commands as you. `hostler trust` changes your answer later.",
     ));
     terminal.print(&lines)?;

@@ -12,7 +12,6 @@ use super::signals::{self, Interrupt};
 use super::terminal::{Terminal, echo};
 use super::{Context, ask};
 use crate::view::request::{self, Menu};
-use crate::view::style::DIM;
 use crate::view::{Detail, Line, Stream, TurnView, error, figures};
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
@@ -131,7 +130,7 @@ impl Follower<'_> {
                 if closed.outcome == RequestOutcome::Unanswered {
                     self.needed_person = true;
                     let advice = self.view.request(&closed.request_id).map(request::how_to_allow);
-                    screen.lines(Stream::Err, &advice.unwrap_or_default());
+                    self.view.advise(advice.unwrap_or_default());
                 }
             }
             EventBody::TurnEnded(ended) if !self.context.json => screen.piped_text(&ended.text),
@@ -178,7 +177,7 @@ impl Follower<'_> {
 
     fn note(&mut self, text: &str) {
         self.settle();
-        self.context.screen.say(&Line::new(DIM, text));
+        self.context.screen.say(&Line::remark(text));
     }
 
     async fn cancel(&mut self) -> Result<()> {
@@ -245,7 +244,7 @@ impl Follower<'_> {
     fn describe(&mut self, request: &Request, width: usize) -> Vec<Line> {
         let item = self.view.review(request);
         let blob_path = |blob: &_| self.context.client.blob_path(&self.follow.thread, blob);
-        request::describe(request, item.as_ref(), blob_path, width)
+        request::describe(request, item.as_ref(), &self.follow.folder, blob_path, width)
     }
 }
 

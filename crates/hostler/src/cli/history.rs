@@ -6,7 +6,6 @@ use serde::Deserialize;
 use super::args::{LogArgs, ThreadsArgs};
 use super::exit::Result;
 use super::{Context, resolve_folder};
-use crate::view::style::DIM;
 use crate::view::{Detail, Line, Stream, TurnView, figures, reports, request};
 
 /// In a long log, a closed stdout is noticed after this many events.
@@ -21,9 +20,9 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
     let lines = reports::threads(&threads, figures::now(), context.screen.width());
     context.print(&threads, if threads.is_empty() { &[] } else { &lines })?;
     if has_more {
-        context.screen.say(&Line::new(DIM, "There are older threads; --limit shows more."));
+        context.screen.say(&Line::remark("There are older threads; --limit shows more."));
     } else if threads.is_empty() && !context.json {
-        context.screen.say(&Line::new(DIM, "No threads yet; `hostler run` starts one."));
+        context.screen.say(&Line::remark("No threads yet; `hostler run` starts one."));
     }
     Ok(())
 }
@@ -62,7 +61,8 @@ async fn conversation(context: &mut Context, thread: &Thread) -> Result<()> {
         let item = view.review(open);
         let blob_path = |blob: &_| client.blob_path(&thread.id, blob);
         screen.line(Stream::Out, &Line::default());
-        screen.lines(Stream::Out, &request::describe(open, item.as_ref(), blob_path, width));
+        let rows = request::describe(open, item.as_ref(), &thread.settings.cwd, blob_path, width);
+        screen.lines(Stream::Out, &rows);
         screen.lines(Stream::Out, &request::how_to_answer(&thread.id, open));
     }
     for (_, prompt) in &queued {

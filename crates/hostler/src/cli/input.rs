@@ -7,7 +7,6 @@ use hostler::MAX_PROMPT_BYTES;
 use tokio::sync::oneshot;
 
 use super::exit::{Result, Stop};
-use crate::view::style::DIM;
 use crate::view::{Line, Screen};
 
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -39,7 +38,7 @@ pub(super) async fn prompt(
         Ok(bytes)
     });
     if tokio::time::timeout(patience, has_begun).await.is_err() {
-        screen.say(&Line::new(DIM, complaint));
+        screen.say(&Line::remark(complaint));
     }
     match reading.await.unwrap_or_else(|error| Err(io::Error::other(error))) {
         Ok(bytes) => join(argument, &bytes),

@@ -15,7 +15,7 @@ pub(super) async fn cancel(context: &mut Context, id: &str) -> Result<()> {
         0 => format!("Thread {thread} has no turn to cancel."),
         count => format!("Cancelled {} of thread {thread}.", figures::count(count, "turn")),
     };
-    context.print(&json!({"thread": thread, "cancelled": turns}), &[Line::plain(&text)])
+    context.print(&json!({"thread": thread, "cancelled": turns}), &[Line::plain(&text).hanging(0)])
 }
 
 pub(super) async fn answer(context: &mut Context, args: AnswerArgs) -> Result<()> {
@@ -27,7 +27,7 @@ pub(super) async fn answer(context: &mut Context, args: AnswerArgs) -> Result<()
     let thread = context.client.find_thread(&args.id).await?;
     let request = request.map(RequestId::new);
     let request = context.client.answer(&thread, request.as_ref(), answer.clone()).await?;
-    let line = Line::plain(&format!("{verb} request {request} of thread {thread}."));
+    let line = Line::plain(&format!("{verb} request {request} of thread {thread}.")).hanging(0);
     context.print(&json!({"thread": thread, "request": request, "answer": answer}), &[line])
 }
 
@@ -62,11 +62,17 @@ pub(super) fn trust(context: &mut Context, args: TrustArgs) -> Result<()> {
         let folders = context.client.trusted_folders()?;
         let lines: Vec<_> =
             folders.iter().map(|path| Line::plain(&path.to_string_lossy())).collect();
+        if folders.is_empty() && !context.json {
+            context.screen.say(&Line::remark("No folder is trusted; `hostler trust` adds one."));
+        }
         return context.print(&folders, &lines);
     }
     let folder = resolve_folder(args.folder.as_deref())?;
     let folder = context.client.set_trust(&folder, !args.remove)?;
     let folder = folder.to_string_lossy();
     let text = format!("{folder} is {}trusted.", if args.remove { "not " } else { "" });
-    context.print(&json!({"folder": folder, "trusted": !args.remove}), &[Line::plain(&text)])
+    context.print(
+        &json!({"folder": folder, "trusted": !args.remove}),
+        &[Line::plain(&text).hanging(0)],
+    )
 }

@@ -148,12 +148,18 @@ fn refuse_arguments(error: &clap::Error) -> Exit {
     }
     let text = error.render().to_string();
     let (message, rest) = text.split_once("\n\n").unwrap_or((&text, ""));
-    let advice: Vec<_> = rest
-        .lines()
-        .map(|line| line.trim().trim_start_matches("tip: "))
-        .filter(|line| !line.is_empty())
-        .collect();
-    let stop = Stop::usage(message.trim_start_matches("error: "), &advice.join("\n"));
+    let message = message.trim_start_matches("error: ").trim_end();
+    let (message, values) = message.split_once("\n  [possible values: ").unwrap_or((message, ""));
+    let mut advice: Vec<_> =
+        values.strip_suffix(']').map(|all| format!("the choices are: {all}")).into_iter().collect();
+    let rest = rest.lines().map(str::trim);
+    advice.extend(rest.clone().filter_map(|line| line.strip_prefix("tip: ")).map(str::to_owned));
+    if advice.is_empty() {
+        let usage = rest.filter_map(|line| line.strip_prefix("Usage: "));
+        advice.extend(usage.map(|usage| format!("write `{usage}`")));
+        advice.push("`--help` says more".to_owned());
+    }
+    let stop = Stop::usage(message.replace("\n  ", " "), &advice.join("\n"));
     let mut flags = std::env::args_os().take_while(|argument| argument != "--");
     report(stop, flags.any(|flag| flag == "--json"))
 }

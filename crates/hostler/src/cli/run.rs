@@ -13,7 +13,6 @@ use super::signals::Interrupt;
 use super::terminal::Terminal;
 use super::{Context, ask, input, resolve_folder};
 use crate::view::Line;
-use crate::view::style::DIM;
 
 pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
     let interrupt = Interrupt::listen()?;
@@ -103,10 +102,10 @@ async fn prepare(
     let settings = client.settings(&folder, thread.as_ref(), options)?;
     let prompt = input::prompt(args.prompt.as_deref(), args.no_stdin, &mut context.screen).await?;
     if thread.is_none() && args.provider.is_none() {
-        context.screen.say(&Line::new(
-            DIM,
-            &format!("Using {}; -p chooses another provider.", settings.provider),
-        ));
+        context.screen.say(&Line::remark(&format!(
+            "Using {}; -p chooses another provider.",
+            settings.provider
+        )));
     }
     if let Some(terminal) = terminal.filter(|_| !args.trust) {
         let undecided = client.undecided_settings(&settings)?;

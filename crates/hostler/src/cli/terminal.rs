@@ -17,7 +17,6 @@ const MAX_LINE_BYTES: usize = 4096;
 pub(super) struct Terminal {
     reader: File,
     writer: File,
-    paint: Paint,
 }
 
 impl Terminal {
@@ -26,7 +25,7 @@ impl Terminal {
         let writer = File::options().write(true).open(DEVICE).ok().filter(is_foreground)?;
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let reader = rustix::fs::open(DEVICE, flags, Mode::empty()).ok()?.into();
-        Some(Self { paint: Paint::for_file(&writer), reader, writer })
+        Some(Self { reader, writer })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -35,10 +34,8 @@ impl Terminal {
 
     pub(super) fn print(&self, lines: &[Line]) -> io::Result<()> {
         let mut text = String::new();
-        for line in lines {
-            self.paint.write(line, &mut text);
-            text.push('\n');
-        }
+        let paint = Paint::for_file(&self.writer);
+        lines.iter().for_each(|line| paint.write_line(line, &mut text));
         (&self.writer).write_all(text.as_bytes())
     }
 
@@ -46,7 +43,7 @@ impl Terminal {
     pub(super) async fn ask(&self, question: &Line) -> io::Result<Option<String>> {
         tcflush(&self.reader, QueueSelector::IFlush)?;
         let mut text = String::new();
-        self.paint.write(question, &mut text);
+        Paint::for_file(&self.writer).write(question, &mut text);
         (&self.writer).write_all(text.as_bytes())?;
         let mut unanswered = Unanswered(Some(self));
         let mut typed = Vec::new();

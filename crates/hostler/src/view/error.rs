@@ -40,14 +40,20 @@ pub(crate) fn hint(text: &str) -> Vec<Line> {
     labelled(ACCENT, "hint", text)
 }
 
+/// A hint that stays on one line, since it ends in words for a shell.
+pub(super) fn hint_to_copy(text: &str) -> Line {
+    Line::new(ACCENT.bold(), "hint:").with(PLAIN, " ").with(PLAIN, text)
+}
+
 /// Later lines are indented, so that none can pass for a message of its own.
 pub(super) fn labelled(style: Style, label: &str, text: &str) -> Vec<Line> {
     let mut lines = text.trim_end().lines();
     let first = Line::new(style.bold(), &format!("{label}:"))
         .with(PLAIN, " ")
         .with(PLAIN, lines.next().unwrap_or_default());
-    let rest = lines.map(|line| Line::plain(line).indent(label.len() + 2));
-    std::iter::once(first).chain(rest).collect()
+    let column = label.len() + 2;
+    let rest = lines.map(|line| Line::plain(line).indent(column));
+    std::iter::once(first).chain(rest).map(|line| line.hanging(column)).collect()
 }
 
 #[cfg(test)]

@@ -56,20 +56,22 @@ pub(super) fn ended(item: &Item, refusal: Option<&str>, folder: &str, width: usi
         (ItemStatus::Failed, Some(code), _) => format!("exit {code}"),
         (status, ..) => status.to_string(),
     };
-    let note = if note.is_empty() { note } else { format!(" ({note})") };
-    let note = Line::excerpt(DIM, &note, width * 2 / 3);
+    let note = match Line::excerpt(DIM, &note, (width * 2 / 3).saturating_sub(3)) {
+        note if note.is_empty() => note,
+        note => Line::new(DIM, " (").then(&note).with(DIM, ")"),
+    };
     let room = width.saturating_sub(2 + note.width());
     Line::new(style, mark).then(&Line::excerpt(PLAIN, &title(item, folder), room)).then(&note)
 }
 
 /// What goes under the line of an item that has ended. An approval may have shown some of it.
-pub(super) fn body(item: &Item, was_reviewed: bool, width: usize) -> Vec<Line> {
+pub(super) fn body(item: &Item, was_reviewed: bool, folder: &str, width: usize) -> Vec<Line> {
     let width = width.saturating_sub(2);
     let fields = &item.fields;
     let output = fields.output.as_deref().unwrap_or_default();
     let rows = match (&item.kind, &item.status) {
         (_, ItemStatus::Denied) => Vec::new(),
-        (ItemKind::Command, _) | (_, ItemStatus::Failed) => {
+        (ItemKind::Command, _) => {
             let mut rows = output_tail(output, OUTPUT_ROWS, width);
             let hidden = output.trim_end().lines().count().saturating_sub(rows.len());
             if hidden > 0 {
@@ -80,12 +82,19 @@ pub(super) fn body(item: &Item, was_reviewed: bool, width: usize) -> Vec<Line> {
             }
             rows
         }
+        // A tool's complaint is prose, and begins with what matters.
+        (_, ItemStatus::Failed) => {
+            let lines = output.trim().lines();
+            let lines =
+                lines.map(|line| Line::excerpt(DIM, &as_printed(line), OUTPUT_ROWS * width));
+            head(lines.flat_map(|line| line.wrap(width)), OUTPUT_ROWS)
+        }
         _ if was_reviewed => Vec::new(),
         (ItemKind::FileChange, ItemStatus::Completed) => {
             let changes = fields.changes.as_deref().unwrap_or_default();
             let rows = changes.iter().flat_map(|change| {
                 let named = changes.len() > 1 || change.moved_to.is_some();
-                named.then(|| file_name(change)).into_iter().chain(diff(change))
+                named.then(|| file_name(change, folder)).into_iter().chain(diff(change))
             });
             head(rows.map(|row| row.truncate(width)), DIFF_ROWS)
         }
@@ -120,10 +129,16 @@ pub(super) fn as_printed(line: &str) -> String {
     anstream::adapter::strip_str(last).to_string()
 }
 
-pub(super) fn file_name(change: &FileChange) -> Line {
-    let name = Line::new(BOLD, &change.path);
+/// A path inside the thread's folder is given from there.
+pub(super) fn relative<'a>(path: &'a str, folder: &str) -> &'a str {
+    let inside = path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/'));
+    inside.filter(|rest| !rest.is_empty() && !rest.starts_with('/')).unwrap_or(path)
+}
+
+pub(super) fn file_name(change: &FileChange, folder: &str) -> Line {
+    let name = Line::new(BOLD, relative(&change.path, folder));
     match (&change.moved_to, &change.kind) {
-        (Some(path), _) => name.with(PLAIN, " → ").with(BOLD, path),
+        (Some(path), _) => name.with(PLAIN, " → ").with(BOLD, relative(path, folder)),
         (None, ChangeKind::Add) => name.with(DIM, " (new)"),
         (None, ChangeKind::Delete) => name.with(DIM, " (deleted)"),
         (None, _) => name,
@@ -135,6 +150,7 @@ pub(super) fn diff(change: &FileChange) -> impl Iterator<Item = Line> {
         Some(b'+') => Line::new(GOOD, line),
         Some(b'-') => Line::new(BAD, line),
         Some(b'@') => Line::new(ACCENT, line),
+        Some(b'\\') => Line::new(DIM, line),
         _ => Line::plain(line),
     })
 }

@@ -10,6 +10,8 @@ use super::style::{DIM, PLAIN};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Line {
     cells: Vec<(Style, char)>,
+    /// Set for a sentence, whose further rows on a terminal begin at this column.
+    hang: Option<usize>,
 }
 
 /// Whether a character controls a terminal, reorders text or hides in it.
@@ -38,6 +40,11 @@ impl Line {
 
     pub(crate) fn plain(text: &str) -> Self {
         Self::new(PLAIN, text)
+    }
+
+    /// Something that hostler says in passing.
+    pub(crate) fn remark(text: &str) -> Self {
+        Self::new(DIM, text).hanging(0)
     }
 
     /// As much of the first line of `text` as fits, with `…` if there is more.
@@ -74,7 +81,42 @@ impl Line {
     }
 
     pub(super) fn indent(&self, columns: usize) -> Self {
-        Self { cells: vec![(PLAIN, ' '); columns] }.then(self)
+        let hang = self.hang.map(|hang| hang + columns);
+        Self { cells: vec![(PLAIN, ' '); columns], hang }.then(self)
+    }
+
+    /// Marks the line as a sentence; see [`Self::flow`].
+    pub(crate) fn hanging(self, column: usize) -> Self {
+        Self { hang: Some(column), ..self }
+    }
+
+    /// The rows of a sentence, or any other line as it is. A word or a `command` is never split, so
+    /// that it can be copied; the terminal wraps one that is too long.
+    pub(super) fn flow(&self, width: usize) -> Vec<Self> {
+        let Some(hang) = self.hang else { return vec![self.clone()] };
+        let mut ticks = self.cells.iter().filter(|(_, character)| *character == '`').count() & !1;
+        let words = self.cells.split_inclusive(|(_, character)| {
+            ticks = ticks.saturating_sub(usize::from(*character == '`'));
+            *character == ' ' && ticks % 2 == 0
+        });
+        let (mut rows, mut row, mut used) = (Vec::new(), Self::default(), 0);
+        for word in words.map(Self::of) {
+            let spaces = usize::from(matches!(word.cells.last(), Some((_, ' '))));
+            let length = word.width() - spaces;
+            if used > hang && length > 0 && used + length > width {
+                while row.cells.pop_if(|(_, character)| *character == ' ').is_some() {}
+                rows.push(std::mem::replace(&mut row, Self::default().indent(hang)));
+                used = hang;
+            }
+            used += length + spaces;
+            row = row.then(&word);
+        }
+        rows.push(row);
+        rows
+    }
+
+    fn of(cells: &[(Style, char)]) -> Self {
+        Self { cells: cells.to_vec(), hang: None }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -119,11 +161,11 @@ impl Line {
         loop {
             let fit = fitting(rest, width).max(1);
             if fit >= rest.len() {
-                rows.push(Self { cells: rest.to_vec() });
+                rows.push(Self::of(rest));
                 return rows;
             }
             let (end, next) = split(rest, fit);
-            rows.push(Self { cells: rest[..end].to_vec() });
+            rows.push(Self::of(&rest[..end]));
             rest = &rest[next..];
         }
     }
@@ -171,6 +213,15 @@ mod tests {
         assert_eq!(plain(&Line::plain("日本語です").wrap(5)), "日本\n語で\nす\n");
         assert_eq!(plain(&Line::plain("one two").fold(5)), "one t\nwo\n");
         assert_eq!(plain(&Line::plain("日本").wrap(0)), "日\n本\n");
+    }
+
+    #[test]
+    fn a_sentence_hangs_and_keeps_commands_and_long_words_whole() {
+        let flowed = |text| plain(&Line::plain(text).hanging(3).flow(12));
+        assert_eq!(flowed("a: run `b c d` or not"), "a: run\n   `b c d`\n   or not\n");
+        assert_eq!(flowed("a: /a/very/long/path b"), "a: /a/very/long/path\n   b\n");
+        assert_eq!(flowed("a: one ` two three"), "a: one ` two\n   three\n");
+        assert_eq!(Line::plain("not a sentence").flow(5).len(), 1);
     }
 
     #[test]

@@ -6,8 +6,13 @@ use hostler_protocol::{
 };
 
 use super::style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
-use super::table::table;
+use super::table::{last_column_start, table};
 use super::{Line, UNLIMITED_WIDTH, figures};
+
+/// Other columns give way until a title has this much room.
+const TITLE_COLUMNS: usize = 24;
+/// With less room than this beside a provider, its details go below it.
+const DETAILS_COLUMNS: usize = 40;
 
 pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<Line> {
     let row = |thread: &Thread| {
@@ -24,6 +29,12 @@ pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<L
     };
     let mut rows = vec![header(&["ID", "STATUS", "PROVIDER", "UPDATED", "FOLDER", "TITLE"])];
     rows.extend(threads.iter().map(row));
+    // Folder, provider and time, each by its place once those before it have gone.
+    for column in [4, 2, 2] {
+        if last_column_start(&rows) + TITLE_COLUMNS > width {
+            rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
     table(&rows, UNLIMITED_WIDTH).into_iter().map(|line| line.truncate(width)).collect()
 }
 
@@ -41,7 +52,7 @@ pub(crate) fn thread(thread: &Thread, now: Timestamp) -> Vec<Line> {
         ("updated", Some(Line::plain(&figures::ago(thread.updated_at, now)))),
     ];
     let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
-    table(&rows.collect::<Vec<_>>(), UNLIMITED_WIDTH)
+    sentences_last(&rows.collect::<Vec<_>>())
 }
 
 pub(crate) fn queued(prompt: &str, width: usize) -> Line {
@@ -67,7 +78,23 @@ pub(crate) fn providers(providers: &[ProviderInfo], width: usize) -> Vec<Line> {
     };
     let mut rows = vec![header(&["NAME", "KIND", "STATUS", "DETAILS"])];
     rows.extend(providers.iter().map(row));
-    table(&rows, width)
+    if last_column_start(&rows) + DETAILS_COLUMNS <= width {
+        return sentences_last(&rows);
+    }
+    let mut details: Vec<_> = rows.iter_mut().filter_map(Vec::pop).collect();
+    details[0] = Line::default();
+    let mut lines = Vec::new();
+    for (line, details) in table(&rows, UNLIMITED_WIDTH).into_iter().zip(details) {
+        lines.push(line);
+        lines.extend((!details.is_empty()).then(|| details.hanging(0).indent(2)));
+    }
+    lines
+}
+
+/// A table whose last column wraps on a terminal.
+fn sentences_last(rows: &[Vec<Line>]) -> Vec<Line> {
+    let column = last_column_start(rows);
+    table(rows, UNLIMITED_WIDTH).into_iter().map(|line| line.hanging(column)).collect()
 }
 
 /// One line for any event. `name` is its `type`.
@@ -107,9 +134,14 @@ pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
         _ => String::new(),
     };
     let time = jiff::Timestamp::from(event.time);
-    let line = Line::new(DIM, &format!("{:>5} {time:.3} ", event.seq));
+    let time = match width {
+        ..60 => String::new(),
+        60..120 => time.strftime("%T%.3fZ ").to_string(),
+        _ => format!("{time:.3} "),
+    };
+    let line = Line::new(DIM, &format!("{:>5} {time}", event.seq));
     let line = line.with(ACCENT, &format!("{name:<15} "));
-    let room = width.saturating_sub(line.width()).clamp(20, 400);
+    let room = width.saturating_sub(line.width()).clamp(8, 400);
     line.then(&Line::excerpt(PLAIN, &summary, room))
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use hostler_protocol::{Answer, Blob, Decision, Item, Request, RequestKind, Scope, ThreadId};
 
-use super::error::{hint, labelled, warning};
+use super::error::{hint, hint_to_copy, labelled, warning};
 use super::line::is_unsafe;
 use super::markdown::Markdown;
 use super::style::{ACCENT, BOLD, DIM, PLAIN, WARN};
@@ -17,6 +17,7 @@ const LONG_REQUEST_ROWS: usize = 16;
 pub(crate) fn describe(
     request: &Request,
     item: Option<&Item>,
+    folder: &str,
     blob_path: impl Fn(&Blob) -> PathBuf,
     width: usize,
 ) -> Vec<Line> {
@@ -31,6 +32,12 @@ pub(crate) fn describe(
         Line::new(WARN, &format!("… cut short; all {} bytes are in {}", blob.bytes, path.display()))
     };
 
+    let paths = action.iter().flat_map(|action| &action.paths);
+    let paths = paths.filter(|path| !changes.iter().any(|change| change.path == **path));
+    let mut files: Vec<_> =
+        paths.map(|path| (path, Line::new(BOLD, item::relative(path, folder)), None)).collect();
+    files.extend(changes.iter().map(|it| (&it.path, item::file_name(it, folder), Some(it))));
+
     let mut rows = Vec::new();
     if let Some(command) = command {
         rows.push(Line::new(BOLD, "Run a command"));
@@ -39,17 +46,20 @@ pub(crate) fn describe(
         }
         let cwd = action.and_then(|action| action.cwd.as_ref());
         rows.extend(cwd.map(|cwd| Line::new(DIM, "in ").with(DIM, cwd)));
+    } else if let [(path, name, _)] = files.as_mut_slice()
+        && let Some((verb, object)) = request.title.split_once(' ')
+        && object == path.as_str()
+    {
+        // The title would only say the file's name again.
+        *name = Line::new(BOLD, verb).with(BOLD, " ").then(name);
     } else {
         rows.push(Line::new(BOLD, &request.title));
     }
-    for path in action.iter().flat_map(|action| &action.paths) {
-        if !changes.iter().any(|change| change.path == *path) {
-            rows.push(Line::plain(path));
+    for (_, name, change) in files {
+        rows.push(name);
+        if let Some(change) = change {
+            rows.extend(item::diff(change).chain(change.blob.as_ref().map(remainder)));
         }
-    }
-    for change in changes {
-        rows.push(item::file_name(change));
-        rows.extend(item::diff(change).chain(change.blob.as_ref().map(remainder)));
     }
     if let Some(text) = fields.and_then(|fields| fields.text.as_ref()) {
         rows.extend(Markdown::render(PLAIN, text, width));
@@ -62,7 +72,7 @@ pub(crate) fn describe(
     }
     rows.extend(request.reason.iter().flat_map(|reason| labelled(DIM, "reason", reason)));
 
-    let rows = rows.iter().flat_map(|row| row.fold(width));
+    let rows = rows.iter().flat_map(|row| row.flow(width)).flat_map(|row| row.fold(width));
     let mut rows: Vec<_> = rows.map(|row| Line::new(WARN, "┃ ").then(&row)).collect();
     if rows.len() > LONG_REQUEST_ROWS {
         let size = figures::count(rows.len(), "row");
@@ -98,16 +108,16 @@ impl<'a> Menu<'a> {
         })
     }
 
-    pub(crate) fn lines(&self, width: usize) -> Vec<Line> {
+    pub(crate) fn lines(&self) -> Vec<Line> {
         let line = |(word, label, _): (&str, &str, Answer)| {
             let note = match word {
                 "thread" if !self.request.rules.is_empty() => self.request.rules.join(", "),
-                "no" => "a reason may follow: n use the staging database".to_owned(),
+                "no" => "to say why: `n REASON`".to_owned(),
                 _ => String::new(),
             };
             let note = if note.is_empty() { note } else { format!(" ({note})") };
             let key = Line::new(ACCENT.bold(), &word[..1]).indent(2);
-            key.with(PLAIN, "  ").with(PLAIN, label).with(DIM, &note).truncate(width)
+            key.with(PLAIN, "  ").with(PLAIN, label).with(DIM, &note).hanging(5)
         };
         self.entries().map(line).collect()
     }
@@ -146,14 +156,13 @@ pub(crate) fn how_to_allow(request: &Request) -> Vec<Line> {
     let flags: Vec<_> =
         request.rules.iter().map(|rule| format!("--allow {}", quote(rule))).collect();
     let advice = match (flags.is_empty(), &request.kind) {
-        (false, _) => format!("to allow it, pass {}", flags.join(" ")),
-        (true, RequestKind::Approval) => {
-            "no rule covers just this; pass --on-request wait to answer it, or --mode full"
-                .to_owned()
-        }
-        (true, _) => "to answer it, run on a terminal or pass --on-request wait".to_owned(),
+        (false, _) => vec![hint_to_copy(&format!("to allow it, pass {}", flags.join(" ")))],
+        (true, RequestKind::Approval) => hint(
+            "no rule covers just this; pass `--on-request wait` to answer it, or `--mode full`",
+        ),
+        (true, _) => hint("to answer it, run on a terminal or pass `--on-request wait`"),
     };
-    [warning(&format!("denied, as nobody answered: {}", request.title)), hint(&advice)].concat()
+    [warning(&format!("denied, as nobody answered: {}", request.title)), advice].concat()
 }
 
 /// One shell word that can be copied from a terminal.
@@ -190,14 +199,14 @@ mod tests {
 
     fn described(request: &Request, item: Value) -> String {
         let item: Option<Item> = from_value(item).unwrap();
-        plain(&describe(request, item.as_ref(), |blob| PathBuf::from(&blob.id), 50))
+        plain(&describe(request, item.as_ref(), "/w", |blob| PathBuf::from(&blob.id), 50))
     }
 
     #[test]
     fn a_command_is_shown_whole_and_cannot_hide_a_part() {
         let command = "rm -rf data\r\x1b[2Kls \u{202e}txt.a and a tail that needs another row\r\nAllow? [y/t/n]";
         let request = request(json!({"kind": "command", "command": command, "cwd": "/w"}));
-        let menu = plain(&Menu::of(&request).unwrap().lines(90));
+        let menu = plain(&Menu::of(&request).unwrap().lines());
         insta::assert_snapshot!(described(&request, Value::Null) + &menu, @r"
         ┃ Run a command
         ┃ $ rm -rf data\r\u{1b}[2Kls \u{202e}txt.a and a t
@@ -206,7 +215,7 @@ mod tests {
         ┃ in /w
           y  Allow
           t  Allow for this thread (command(echo it's $HOME), command(a\nb))
-          n  Deny (a reason may follow: n use the staging database)
+          n  Deny (to say why: `n REASON`)
         ");
     }
 

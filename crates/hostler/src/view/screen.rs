@@ -22,15 +22,30 @@ pub(crate) enum Stream {
 #[derive(Clone, Copy)]
 pub(crate) struct Paint {
     colour: bool,
+    /// Where sentences wrap; `None` for a pipe or file.
+    width: Option<usize>,
 }
 
 impl Paint {
     pub(crate) fn for_file(file: &std::fs::File) -> Self {
-        Self::by(AutoStream::choice(file))
+        Self::by(AutoStream::choice(file)).fitted_to(file)
     }
 
     fn by(choice: ColorChoice) -> Self {
-        Self { colour: choice != ColorChoice::Never }
+        Self { colour: choice != ColorChoice::Never, width: None }
+    }
+
+    fn fitted_to(self, terminal: impl AsFd) -> Self {
+        Self { width: Some(Self::size(terminal).0 - 1), ..self }
+    }
+
+    /// Ends with a newline.
+    pub(crate) fn write_line(self, line: &Line, out: &mut String) {
+        let flowed = self.width.map(|width| line.flow(width));
+        for row in flowed.as_deref().unwrap_or(std::slice::from_ref(line)) {
+            self.write(row, out);
+            out.push('\n');
+        }
     }
 
     pub(crate) fn write(self, line: &Line, out: &mut String) {
@@ -52,6 +67,7 @@ pub(crate) struct Screen {
     out_paint: Paint,
     err_paint: Paint,
     out_is_terminal: bool,
+    err_is_terminal: bool,
     moves_cursor: bool,
     /// Not yet written, and all for `buffered`, so that the two streams keep their order.
     buffer: String,
@@ -68,6 +84,7 @@ impl Screen {
             out_paint: Paint::by(AutoStream::choice(&io::stdout())),
             err_paint: Paint::by(AutoStream::choice(&io::stderr())),
             out_is_terminal,
+            err_is_terminal: io::stderr().is_terminal(),
             moves_cursor: out_is_terminal && capable,
             buffer: String::new(),
             buffered: Stream::Out,
@@ -90,10 +107,13 @@ impl Screen {
     }
 
     pub(crate) fn line(&mut self, stream: Stream, line: &Line) {
-        let paint = if stream == Stream::Out { self.out_paint } else { self.err_paint };
-        let buffer = self.buffer_for(stream);
-        paint.write(line, buffer);
-        buffer.push('\n');
+        let paint = match stream {
+            Stream::Out if self.out_is_terminal => self.out_paint.fitted_to(io::stdout()),
+            Stream::Err if self.err_is_terminal => self.err_paint.fitted_to(io::stderr()),
+            Stream::Out => self.out_paint,
+            Stream::Err => self.err_paint,
+        };
+        paint.write_line(line, self.buffer_for(stream));
     }
 
     pub(crate) fn lines(&mut self, stream: Stream, lines: &[Line]) {

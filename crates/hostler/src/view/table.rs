@@ -26,6 +26,11 @@ pub(super) fn table(rows: &[Vec<Line>], width: usize) -> Vec<Line> {
     lines
 }
 
+/// Where the last column begins, if nothing wraps.
+pub(super) fn last_column_start(rows: &[Vec<Line>]) -> usize {
+    column_widths(rows, usize::MAX).iter().rev().skip(1).map(|width| width + GAP).sum()
+}
+
 fn column_widths(rows: &[Vec<Line>], width: usize) -> Vec<usize> {
     let count = rows.iter().map(Vec::len).max().unwrap_or(0);
     let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max();

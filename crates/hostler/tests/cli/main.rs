@@ -9,6 +9,7 @@ mod secrets;
 mod soak;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 mod turns;
 
 use support::{HOSTLER, World};

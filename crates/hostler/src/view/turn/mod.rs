@@ -147,6 +147,14 @@ impl TurnView {
         }
     }
 
+    /// Rows that go with the tools' lines, and show even if nothing else does.
+    pub(crate) fn advise(&mut self, rows: Vec<Line>) {
+        match self.detail {
+            Detail::Nothing => self.rows.extend(rows.into_iter().map(|row| (Stream::Err, row))),
+            _ => self.progress(0, rows),
+        }
+    }
+
     fn open_item(&mut self, id: &ItemId) -> Option<&mut OpenItem> {
         self.open.iter_mut().rfind(|open| open.item.id == *id)
     }
@@ -214,7 +222,7 @@ impl TurnView {
         } else if !is_text(item) {
             let mut rows = vec![item::ended(item, open.refusal.as_deref(), &self.folder, width)];
             if self.detail == Detail::Full {
-                rows.extend(item::body(item, open.was_reviewed, width));
+                rows.extend(item::body(item, open.was_reviewed, &self.folder, width));
             }
             self.progress(open.depth, rows);
         } else if open.depth == 0 {
@@ -255,10 +263,18 @@ impl TurnView {
             _ => WARN,
         };
         let duration = figures::duration(Duration::from_millis(ended.duration_ms));
-        let mut facts = vec![format!(" in {duration}"), format!("thread {thread}")];
-        facts.extend(figures::usage(&ended.usage));
         let mut rows = ended.error.as_ref().map(error::failure).unwrap_or_default();
-        rows.push(Line::new(style, ended.outcome.as_str()).with(DIM, &facts.join(" · ")));
+        let mut row =
+            Line::new(style, ended.outcome.as_str()).with(DIM, &format!(" in {duration}"));
+        for fact in [format!("thread {thread}")].into_iter().chain(figures::usage(&ended.usage)) {
+            let longer = row.clone().with(DIM, " · ").with(DIM, &fact);
+            if longer.width() <= self.width {
+                row = longer;
+            } else {
+                rows.push(std::mem::replace(&mut row, Line::new(DIM, &fact)));
+            }
+        }
+        rows.push(row);
         self.emit(Block::End, Stream::Err, rows);
     }
 
