@@ -122,7 +122,7 @@ pub(super) enum RequestPolicy {
 fn timeout(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(Duration::ZERO) => Err("it must be more than 0".to_owned()),
-        parsed => parsed.map_err(|error| error.to_string()),
+        parsed => parsed.map_err(|_| "write a number and a unit, as in 90s or 10m".to_owned()),
     }
 }
 

@@ -157,7 +157,7 @@ fn refuse_arguments(error: &clap::Error) -> Exit {
     if advice.is_empty() {
         let usage = rest.filter_map(|line| line.strip_prefix("Usage: "));
         advice.extend(usage.map(|usage| format!("write `{usage}`")));
-        advice.push("`--help` says more".to_owned());
+        advice.push("for more, pass `--help`".to_owned());
     }
     let stop = Stop::usage(message.replace("\n  ", " "), &advice.join("\n"));
     let mut flags = std::env::args_os().take_while(|argument| argument != "--");

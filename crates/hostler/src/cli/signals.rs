@@ -15,6 +15,7 @@ use super::terminal::echo;
 const GRACE: Duration = Duration::from_secs(8);
 
 static WAS_SUSPENDED: AtomicBool = AtomicBool::new(false);
+static WAS_RESUMED: AtomicBool = AtomicBool::new(false);
 
 /// Whether Ctrl-C or SIGTERM has come.
 #[derive(Clone)]
@@ -57,6 +58,11 @@ pub(super) fn take_suspension() -> bool {
     WAS_SUSPENDED.swap(false, Ordering::Relaxed)
 }
 
+/// Whether the process has been continued since the last call.
+pub(super) fn take_resumption() -> bool {
+    WAS_RESUMED.swap(false, Ordering::Relaxed)
+}
+
 struct Listener {
     interrupt: unix::Signal,
     terminate: unix::Signal,
@@ -96,7 +102,10 @@ impl Listener {
                     WAS_SUSPENDED.store(true, Ordering::Relaxed);
                     let _ = kill_process(getpid(), Signal::STOP);
                 }
-                _ = self.resume.recv() => echo::reapply(),
+                _ = self.resume.recv() => {
+                    echo::reapply();
+                    WAS_RESUMED.store(true, Ordering::Relaxed);
+                }
             }
         }
     }

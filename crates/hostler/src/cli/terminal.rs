@@ -7,6 +7,7 @@ use std::time::Duration;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
+use super::signals;
 use crate::view::{Line, Paint};
 
 const DEVICE: &str = "/dev/tty";
@@ -42,6 +43,7 @@ impl Terminal {
     /// A line typed after the question appeared; `None` for Ctrl-D.
     pub(super) async fn ask(&self, question: &Line) -> io::Result<Option<String>> {
         tcflush(&self.reader, QueueSelector::IFlush)?;
+        signals::take_resumption();
         let mut text = String::new();
         Paint::for_file(&self.writer).write(question, &mut text);
         (&self.writer).write_all(text.as_bytes())?;
@@ -54,6 +56,10 @@ impl Terminal {
                 Ok(_) if matches!(&byte, b"\n" | b"\r") => break,
                 Ok(_) => typed.extend(byte),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    // After Ctrl-Z and `fg`, the shell has written below the question.
+                    if signals::take_resumption() && is_foreground(&self.writer) {
+                        (&self.writer).write_all(text.as_bytes())?;
+                    }
                     tokio::time::sleep(READ_INTERVAL).await;
                 }
                 Err(error) => return Err(error),

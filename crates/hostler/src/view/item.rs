@@ -26,7 +26,7 @@ pub(super) fn running(item: &Item, folder: &str, width: usize) -> Line {
     ))
 }
 
-/// A title that is a bare path gets a verb.
+/// A title that is a bare path or URL gets a verb.
 fn title(item: &Item, folder: &str) -> String {
     let fields = &item.fields;
     let path =
@@ -38,6 +38,7 @@ fn title(item: &Item, folder: &str) -> String {
         (ItemKind::FileChange, _) if is_bare => "Edit ",
         (ItemKind::FileRead, _) if is_bare => "Read ",
         (ItemKind::Search, _) if is_bare => "Search ",
+        (ItemKind::Web, _) if item.title.contains("://") && !item.title.contains(' ') => "Fetch ",
         _ => "",
     };
     format!("{verb}{}", item.title).replace(&format!(" {folder}/"), " ")

@@ -12,6 +12,8 @@ use super::{Line, figures, item};
 
 /// Past this many rows, the top of a request may be off the screen.
 const LONG_REQUEST_ROWS: usize = 16;
+/// A rule repeats its command, and must not push that off the screen.
+const CHOICE_COLUMNS: usize = 200;
 
 /// All that an answer would allow. Each row has a bar before it, so none can pass for the question.
 pub(crate) fn describe(
@@ -117,7 +119,11 @@ impl<'a> Menu<'a> {
             };
             let note = if note.is_empty() { note } else { format!(" ({note})") };
             let key = Line::new(ACCENT.bold(), &word[..1]).indent(2);
-            key.with(PLAIN, "  ").with(PLAIN, label).with(DIM, &note).hanging(5)
+            key.with(PLAIN, "  ")
+                .with(PLAIN, label)
+                .with(DIM, &note)
+                .truncate(CHOICE_COLUMNS)
+                .hanging(5)
         };
         self.entries().map(line).collect()
     }

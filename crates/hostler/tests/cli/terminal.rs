@@ -227,6 +227,18 @@ fn echo_comes_back_however_a_run_is_left() {
 }
 
 #[test]
+fn a_question_is_shown_again_when_a_stopped_run_goes_on() {
+    let world = fake();
+    let mut terminal = Terminal::run(&world, &["[[ask make]]"]);
+    terminal.shows(QUESTION);
+    signal(terminal.child.id(), Signal::STOP);
+    signal(terminal.child.id(), Signal::CONT);
+    terminal.until("a second question", |screen| screen.matches("Allow?").count() == 2);
+    terminal.press("y\n");
+    assert!(terminal.exits(0).contains("permission: allow"));
+}
+
+#[test]
 fn ctrl_c_only_leaves_an_attach() {
     let world = fake();
     let thread = world.detach(&["[[ask make]]"]);
