@@ -50,7 +50,7 @@ struct Follower<'a> {
 }
 
 impl Follow {
-    pub(super) async fn to_end(self, context: &mut Context) -> Result<Exit> {
+    pub(super) async fn until_end(self, context: &mut Context) -> Result<Exit> {
         let screen = &context.screen;
         let detail = match (context.json, screen.is_terminal()) {
             (true, _) => Detail::Nothing,

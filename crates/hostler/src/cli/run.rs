@@ -43,7 +43,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
         terminal,
         interrupt,
     };
-    match follow.to_end(context).await? {
+    match follow.until_end(context).await? {
         Exit::NeededPerson if policy == RequestPolicy::Deny => Ok(Exit::Success),
         exit => Ok(exit),
     }
@@ -66,7 +66,7 @@ pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
         terminal: Terminal::open(),
         interrupt: Interrupt::listen()?,
     };
-    follow.to_end(context).await
+    follow.until_end(context).await
 }
 
 fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> TurnOptions {
