@@ -20,33 +20,27 @@ pub(super) fn boot() -> String {
 }
 
 pub(super) fn all() -> Vec<Process> {
-    read(ProcessesToUpdate::All, ProcessRefreshKind::nothing())
-        .processes()
-        .values()
-        .map(describe)
-        .collect()
+    let system = read(ProcessesToUpdate::All, ProcessRefreshKind::nothing());
+    system.iter().flat_map(|system| system.processes().values()).map(describe).collect()
 }
 
 pub(super) fn process(pid: u32) -> Option<Process> {
     let pid = Pid::from_u32(pid);
-    read(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing()).process(pid).map(describe)
+    read(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing())?.process(pid).map(describe)
 }
 
 pub(super) fn has_variable(pid: u32, name: &str, value: &str) -> bool {
     let (pid, wanted) = (Pid::from_u32(pid), format!("{name}={value}"));
-    let system = read(
-        ProcessesToUpdate::Some(&[pid]),
-        ProcessRefreshKind::nothing().with_environ(UpdateKind::Always),
-    );
-    system
-        .process(pid)
-        .is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
+    let environment = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    let system = read(ProcessesToUpdate::Some(&[pid]), environment);
+    let process = system.as_ref().and_then(|system| system.process(pid));
+    process.is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
 }
 
-fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> System {
-    let mut system = System::new();
+fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, what.without_tasks());
-    system
+    Some(system)
 }
 
 fn describe(process: &sysinfo::Process) -> Process {
