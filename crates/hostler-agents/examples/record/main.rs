@@ -136,7 +136,7 @@ impl Stage {
             .with_env(env)
             .with_model(scenario.model.clone())
             .with_instructions(scenario.instructions.clone())
-            .with_key(base_url.as_ref().map(|_| Secret::new(KEY)))
+            .with_key((scenario.key || base_url.is_some()).then(|| Secret::new(KEY)))
             .with_base_url(base_url)
             .with_trusted(scenario.trusted)
             .with_background(scenario.background)

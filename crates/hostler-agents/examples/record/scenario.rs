@@ -35,6 +35,9 @@ pub(crate) struct Scenario {
     pub(crate) instructions: Option<String>,
     /// Usually `{url}`. It comes with a made-up key; absent or empty gives neither.
     pub(crate) base_url: Option<String>,
+    /// Gives the made-up key also without a `base_url`.
+    #[serde(default)]
+    pub(crate) key: bool,
     /// The seconds that the model's 429 asks for.
     pub(crate) retry_after: Option<u64>,
     #[serde(default)]

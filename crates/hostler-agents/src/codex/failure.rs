@@ -1,7 +1,7 @@
 //! Codex's errors in hostler's categories.
 
 use hostler_protocol::{ErrorCategory, Failure, Timestamp};
-use hostler_provider::rpc;
+use hostler_provider::{SessionSetup, rpc};
 use serde::Deserialize;
 
 use super::wire::{ErrorInfo, Limits, TurnError};
@@ -27,6 +27,15 @@ pub(super) fn of_turn(error: &TurnError) -> Failure {
 /// The message of a retry only counts the tries; the cause is in its details.
 pub(super) fn of_retry(error: &TurnError) -> Failure {
     classify(error, error.additional_details.as_ref().unwrap_or(&error.message))
+}
+
+/// Codex retries even a refusal. That helps only where it can refresh a sign-in, or leave WebSockets for HTTP.
+pub(super) fn is_final(cause: &Failure, setup: &SessionSetup) -> bool {
+    match cause.status {
+        Some(401) => setup.key.is_some(),
+        Some(402..=404) => setup.base_url.is_some(),
+        _ => false,
+    }
 }
 
 fn classify(error: &TurnError, message: &str) -> Failure {

@@ -51,13 +51,14 @@ impl Session {
         let changes = fields.changes.iter().flatten();
         item.paths =
             changes.flat_map(|it| [&it.path].into_iter().chain(&it.moved_to)).cloned().collect();
+        // A command that a cancel catches in its first moments is killed, and fails without an exit code.
+        let is_cancelled = self.turn.as_ref().is_some_and(|it| it.is_cancelled());
+        let was_killed = item.is_command_of_this_turn() && fields.exit_code.is_none();
         let status = match status {
             _ if !ended => ItemStatus::Running,
-            Status::Failed if item.dying => ItemStatus::Cancelled,
+            Status::Failed if item.dying || (is_cancelled && was_killed) => ItemStatus::Cancelled,
             Status::Failed => ItemStatus::Failed,
-            Status::Declined if self.turn.as_ref().is_some_and(|it| it.is_cancelled()) => {
-                ItemStatus::Cancelled
-            }
+            Status::Declined if is_cancelled => ItemStatus::Cancelled,
             Status::Declined => ItemStatus::Denied,
             Status::Interrupted => ItemStatus::Interrupted,
             Status::Completed | Status::InProgress | Status::Unknown => ItemStatus::Completed,

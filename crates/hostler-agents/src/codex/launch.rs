@@ -8,21 +8,26 @@ use hostler_protocol::{ErrorCategory, Failure};
 use hostler_provider::{Launch, SessionSetup};
 use toml::{Table, Value};
 
-use super::policy::Policy;
+use super::policy::{Policy, READING_PROFILE, Sandbox};
 use super::settings::{self, Settings};
-use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, project};
+use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, project, skills};
+
+const SYSTEM_FOLDER: &str = "/etc/codex";
 
 pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
     if let Some(home) = setup.env.get(HOME_VARIABLE) {
         create_home(&setup.cwd.join(home))?;
     }
-    let user = settings::home(&setup.env).map(|home| Settings::read(&setup.cwd.join(home)));
-    let user = user.unwrap_or_default();
+    let home = settings::home(&setup.env).map(|home| setup.cwd.join(home));
+    let user = home.as_deref().map(Settings::read).unwrap_or_default();
     let folders = project::folders(&setup.cwd, &user);
     let skipped = if setup.trusted { None } else { project::instructions(&folders, &user) };
-    let mut layers = vec![user];
+    let mut layers = vec![Settings::read(Path::new(SYSTEM_FOLDER)), user];
+    let mut skills_off = None;
     if setup.trusted {
         layers.extend(folders.iter().map(|folder| Settings::read(&folder.join(".codex"))));
+    } else {
+        skills_off = skills::disabled(&folders, home.as_deref())?;
     }
 
     // What hostler sends takes the place of the configured text, so it has to include that.
@@ -37,6 +42,7 @@ pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> 
         KEY_VARIABLES.into_iter().chain([ACCESS_TOKEN_VARIABLE]).for_each(|name| env.remove(name));
     }
     let overrides = overrides(setup, &layers).into_iter();
+    let overrides = overrides.chain(skills_off.map(|config| ("skills.config", config)));
     let overrides = overrides.flat_map(|(key, value)| ["-c".to_owned(), format!("{key}={value}")]);
     Ok(Launch::new(["app-server".to_owned()].into_iter().chain(overrides).collect(), env))
 }
@@ -61,7 +67,13 @@ fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Va
         // The user's sign-in is not read, and the key is not stored.
         overrides.push(("cli_auth_credentials_store", "ephemeral".into()));
     }
-    if Policy::of(&setup.mode, setup.ask_always).asks_always() {
+    let policy = Policy::of(&setup.mode, setup.ask_always);
+    if policy.sandbox == Sandbox::Reading {
+        let profiles = one(READING_PROFILE, reading_profile(setup, layers));
+        overrides.push(("permissions", profiles.into()));
+        overrides.push(("default_permissions", READING_PROFILE.into()));
+    }
+    if policy.asks_always() {
         // What the model types into a terminal runs unasked.
         overrides.push(("features.unified_exec_tty", false.into()));
         overrides.push(("mcp_servers", ask_for_each_tool(layers).into()));
@@ -72,6 +84,20 @@ fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Va
         overrides.push(("web_search", "disabled".into()));
     }
     overrides
+}
+
+/// The host refuses every change that it is asked about, so this needs no sandbox, which fails in many containers.
+/// But a command that Codex's own rules allow runs unasked, and outside a plain read-only sandbox. Only a profile
+/// that hides some path is never left.
+fn reading_profile(setup: &SessionSetup, layers: &[Settings]) -> Table {
+    let confined = layers.iter().any(|layer| layer.has_rules);
+    let mut filesystem = one(":root", if confined { "read" } else { "write" });
+    if confined {
+        filesystem.extend(one(&setup.private_dir.display().to_string(), "deny"));
+    }
+    let mut profile = one("filesystem", filesystem);
+    profile.extend(one("network", one("enabled", !confined)));
+    profile
 }
 
 /// Left to decide, Codex trusts the folder and writes that into the user's config.toml. It judges each `.codex`
@@ -97,6 +123,6 @@ fn ask_for_each_tool(layers: &[Settings]) -> Table {
     tools.into_iter().map(server).collect()
 }
 
-fn one(key: &str, value: &str) -> Table {
+fn one(key: &str, value: impl Into<Value>) -> Table {
     Table::from_iter([(key.to_owned(), value.into())])
 }

@@ -11,6 +11,8 @@ mod project;
 mod rows;
 mod session;
 mod settings;
+mod skills;
+mod stop;
 mod threads;
 mod turn;
 mod usage;

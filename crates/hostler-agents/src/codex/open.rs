@@ -7,7 +7,7 @@ use serde_json::json;
 use serde_with::skip_serializing_none;
 
 use super::endpoint::{self, ModelProvider};
-use super::policy::{Approval, Policy, Sandbox};
+use super::policy::{Approval, Policy, SandboxField};
 use super::session::{Call, Session};
 use super::wire::{Account, Opened};
 
@@ -57,7 +57,8 @@ struct ThreadParams<'a> {
     model_provider: Option<&'a str>,
     approval_policy: Approval,
     approvals_reviewer: &'a str,
-    sandbox: Sandbox,
+    #[serde(flatten)]
+    sandbox: SandboxField,
     developer_instructions: Option<&'a str>,
     config: Option<serde_json::Value>,
 }
@@ -119,7 +120,7 @@ impl Session {
             model_provider: provider.as_ref().map(|_| endpoint::PROVIDER).or(key.map(|_| "openai")),
             approval_policy: policy.approval,
             approvals_reviewer: REVIEWER,
-            sandbox: policy.sandbox,
+            sandbox: policy.sandbox.for_thread(),
             developer_instructions: setup.instructions.as_deref(),
             config: provider
                 .map(|it| json!({format!("model_providers.{}", endpoint::PROVIDER): it})),

@@ -4,6 +4,9 @@ use hostler_protocol::Mode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// The permission profile of `read-only` and `plan`, which the launch defines.
+pub(super) const READING_PROFILE: &str = "hostler-reading";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Policy {
     pub(super) approval: Approval,
@@ -19,11 +22,9 @@ pub(super) enum Approval {
     OnRequest,
 }
 
-/// As a thread takes it.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Sandbox {
-    ReadOnly,
+    Reading,
     WorkspaceWrite,
     DangerFullAccess,
 }
@@ -47,7 +48,7 @@ impl Policy {
             Mode::Supervised | Mode::AcceptEdits | Mode::Auto | Mode::Full => {
                 (Approval::Untrusted, Sandbox::DangerFullAccess)
             }
-            _ => (Approval::Untrusted, Sandbox::ReadOnly),
+            _ => (Approval::Untrusted, Sandbox::Reading),
         };
         Self { approval, sandbox }
     }
@@ -57,15 +58,33 @@ impl Policy {
     }
 }
 
+/// A sandbox as one field of a request.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum SandboxField {
+    Permissions(&'static str),
+    Sandbox(&'static str),
+    SandboxPolicy(SandboxPolicy),
+}
+
 impl Sandbox {
+    pub(super) fn for_thread(self) -> SandboxField {
+        match self {
+            Self::Reading => SandboxField::Permissions(READING_PROFILE),
+            Self::WorkspaceWrite => SandboxField::Sandbox("workspace-write"),
+            Self::DangerFullAccess => SandboxField::Sandbox("danger-full-access"),
+        }
+    }
+
     /// Keeps the writable roots and network access that the user configured for this kind of sandbox.
-    pub(super) fn for_turn(self, configured: Option<&SandboxPolicy>) -> SandboxPolicy {
+    pub(super) fn for_turn(self, configured: Option<&SandboxPolicy>) -> SandboxField {
         let kind = match self {
-            Self::ReadOnly => "readOnly",
+            Self::Reading => return self.for_thread(),
             Self::WorkspaceWrite => "workspaceWrite",
             Self::DangerFullAccess => "dangerFullAccess",
         };
         let plain = || SandboxPolicy { kind: kind.to_owned(), options: Map::new() };
-        configured.filter(|policy| policy.kind == kind).cloned().unwrap_or_else(plain)
+        let configured = configured.filter(|policy| policy.kind == kind);
+        SandboxField::SandboxPolicy(configured.cloned().unwrap_or_else(plain))
     }
 }

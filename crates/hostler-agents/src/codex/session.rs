@@ -220,7 +220,11 @@ impl Session {
             }
             "mcpServer/startupStatus/updated" => {
                 if let McpStartup { name, error: Some(error) } = params.parse()? {
-                    warn(format!("the MCP server `{name}` did not start: {error}"), out);
+                    // What comes before these repeats the name, and lists Rust types.
+                    let lead_ins = ["] error: ", "MCP startup failed: "];
+                    let cause = lead_ins.iter().find_map(|it| Some(error.split_once(it)?.1));
+                    let cause = cause.unwrap_or(&error);
+                    warn(format!("the MCP server `{name}` did not start: {cause}"), out);
                 }
             }
             "model/rerouted" => {

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE};
 
-/// A `config.toml`.
+/// A folder of settings: mostly its `config.toml`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Settings {
@@ -18,6 +18,9 @@ pub(super) struct Settings {
     pub(super) project_doc_fallback_filenames: Vec<String>,
     pub(super) project_doc_max_bytes: Option<u64>,
     pub(super) project_root_markers: Option<Vec<String>>,
+    /// It has rules, which may let commands run unasked.
+    #[serde(skip)]
+    pub(super) has_rules: bool,
     cli_auth_credentials_store: Option<String>,
     model_provider: Option<String>,
     model_providers: BTreeMap<String, ModelProvider>,
@@ -40,7 +43,10 @@ impl Settings {
     /// A broken file reads as empty: Codex itself refuses to open a thread with it, and says why.
     pub(super) fn read(folder: &Path) -> Self {
         let bytes = std::fs::read(folder.join("config.toml")).unwrap_or_default();
-        toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default()
+        let config = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
+        let mut files = std::fs::read_dir(folder.join("rules")).into_iter().flatten().flatten();
+        let has_rules = files.any(|file| file.path().extension().is_some_and(|it| it == "rules"));
+        Self { has_rules, ..config }
     }
 
     fn needs_openai_sign_in(&self) -> bool {

@@ -6,38 +6,40 @@ use hostler_protocol::{
     ErrorCategory, Failure, ItemFields, ItemKind, ItemStatus, Mode, Notice, NoticeCode,
 };
 use hostler_provider::{Ask, ItemReport, Output, Prompt, Reply, Report, TurnEnd};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::failure;
 use super::open::REVIEWER;
-use super::policy::Policy;
+use super::policy::{Approval, Policy, SandboxField};
 use super::session::{Call, Handled, Session};
+use super::stop::Stop;
 use super::usage::Meter;
-use super::wire::{ErrorEvent, Status, Terminals, TurnEvent, UsageEvent};
+use super::wire::{ErrorEvent, Status, TurnEvent, UsageEvent};
 
 pub(super) const PLAN_KEY: &str = "plan";
 /// Codex waits as long as a `Retry-After` tells it to, and does not say how long that is.
 const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(12);
-/// How long a failed turn waits for its work to stop. The host bounds a cancel itself.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+/// With OpenAI's own provider, Codex tries a dead endpoint for 30 s, over two transports.
+const NETWORK_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub(super) struct Turn {
     /// The session's, until a plan is allowed.
     mode: Mode,
-    stage: Stage,
+    pub(super) stage: Stage,
     /// The key of the plan that Codex's running turn has made.
     pub(super) plan: Option<String>,
     meter: Meter,
     /// The last error that Codex did not retry.
     error: Option<Failure>,
-    /// When to give up on a rate limit, and with what.
-    give_up: Option<(Duration, Failure)>,
-    stop: Option<Stop>,
+    /// Since when the model has not answered, and the latest cause.
+    retrying: Option<(Duration, Failure)>,
+    pub(super) stop: Option<Stop>,
 }
 
 #[derive(Debug)]
-enum Stage {
+pub(super) enum Stage {
     /// The thread is not open yet.
     Waiting(Prompt),
     /// The history is being added to, and this text comes next.
@@ -47,13 +49,16 @@ enum Stage {
     Between,
 }
 
-/// Stopping is an interrupt for each thread, then an end to each command, which an interrupt leaves running.
-#[derive(Debug)]
-struct Stop {
-    end: TurnEnd,
-    deadline: Option<Duration>,
-    /// How many lists of running commands are awaited; `None` until they are asked for.
-    lists: Option<usize>,
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TurnParams<'a> {
+    thread_id: &'a str,
+    input: Value,
+    approval_policy: Approval,
+    approvals_reviewer: &'a str,
+    #[serde(flatten)]
+    sandbox: SandboxField,
+    collaboration_mode: Value,
 }
 
 impl Turn {
@@ -64,7 +69,7 @@ impl Turn {
             plan: None,
             meter: Meter::default(),
             error: None,
-            give_up: None,
+            retrying: None,
             stop: None,
         }
     }
@@ -77,9 +82,9 @@ impl Turn {
         self.stop.as_ref().is_some_and(|stop| stop.end == TurnEnd::Cancelled)
     }
 
-    /// Ends any wait for a rate limit, and gives the timer that is still needed.
+    /// Ends any run of retries, and gives the timer that is still needed.
     pub(super) fn model_answered(&mut self) -> Option<Duration> {
-        self.give_up = None;
+        self.retrying = None;
         self.stop.as_ref()?.deadline
     }
 }
@@ -131,17 +136,17 @@ impl Session {
         let policy = self.policy();
         let (Some(root), Some(turn)) = (&self.root, &mut self.turn) else { return };
         turn.stage = Stage::Running;
-        let params = json!({
-            "threadId": root.thread.id,
-            "input": [{"type": "text", "text": text}],
-            "approvalPolicy": policy.approval,
-            "approvalsReviewer": REVIEWER,
-            "sandboxPolicy": policy.sandbox.for_turn(root.sandbox.as_ref()),
-            "collaborationMode": {
+        let params = TurnParams {
+            thread_id: &root.thread.id,
+            input: json!([{"type": "text", "text": text}]),
+            approval_policy: policy.approval,
+            approvals_reviewer: REVIEWER,
+            sandbox: policy.sandbox.for_turn(root.sandbox.as_ref()),
+            collaboration_mode: json!({
                 "mode": if turn.mode == Mode::Plan { "plan" } else { "default" },
                 "settings": {"model": root.model, "reasoning_effort": root.reasoning_effort},
-            },
-        });
+            }),
+        };
         self.peer.call(Call::StartTurn, "turn/start", params, out);
     }
 
@@ -232,15 +237,16 @@ impl Session {
             None => event.error.message.clone(),
         };
         if let Some(turn) = self.turn.as_mut().filter(|turn| is_root && !turn.is_stopping()) {
-            // Unlike a sign-in, which Codex can refresh, a refused key stays refused.
-            if cause.status == Some(401) && self.setup.key.is_some() {
+            let since = turn.retrying.take().map_or(out.now(), |(since, _)| since);
+            let is_dead = cause.category == ErrorCategory::Network
+                && out.now().saturating_sub(since) >= NETWORK_PATIENCE;
+            if is_dead || failure::is_final(&cause, &self.setup) {
                 self.stop(cause.into(), out);
                 return Ok(());
             }
-            let first = turn.give_up.take().map(|(at, _)| at);
-            let at = first.unwrap_or(out.now().saturating_add(RATE_LIMIT_PATIENCE));
-            turn.give_up = (cause.category == ErrorCategory::RateLimit).then_some((at, cause));
-            out.set_timer(turn.give_up.as_ref().map(|&(at, _)| at));
+            let is_limited = cause.category == ErrorCategory::RateLimit;
+            out.set_timer(is_limited.then(|| since.saturating_add(RATE_LIMIT_PATIENCE)));
+            turn.retrying = Some((since, cause));
         }
         out.report(Notice::new(NoticeCode::Retry, notice));
         Ok(())
@@ -269,19 +275,11 @@ impl Session {
         let Some(turn) = &mut self.turn else { return };
         if let Some(stop) = turn.stop.take_if(|stop| stop.deadline.is_some()) {
             self.end_turn(stop.end, out);
-        } else if let Some((_, mut cause)) = turn.give_up.take() {
+        } else if let Some((_, mut cause)) = turn.retrying.take() {
             let seconds = RATE_LIMIT_PATIENCE.as_secs();
             cause.details = Some(cause.message);
             cause.message = format!("the endpoint's rate limit did not lift within {seconds} s");
             self.stop(cause.into(), out);
-        }
-    }
-
-    /// A turn that Codex has ended must not count as crashed because its work was still being stopped.
-    pub(super) fn on_exit(&mut self, out: &mut Output) {
-        let failed = |stop: &mut Stop| stop.end != TurnEnd::Cancelled;
-        if let Some(stop) = self.turn.as_mut().and_then(|turn| turn.stop.take_if(failed)) {
-            self.end_turn(stop.end, out);
         }
     }
 
@@ -290,78 +288,6 @@ impl Session {
             turn.stage = Stage::Between;
             self.stop(failure.into(), out);
         }
-    }
-
-    /// Begins to stop the turn's work. [`Self::go_on_stopping`] does the rest.
-    pub(super) fn stop(&mut self, end: TurnEnd, out: &mut Output) {
-        let Some(turn) = self.turn.as_mut().filter(|turn| !turn.is_stopping()) else { return };
-        let deadline = (end != TurnEnd::Cancelled).then(|| out.now().saturating_add(STOP_PATIENCE));
-        turn.stop = Some(Stop { end, deadline, lists: None });
-        out.set_timer(turn.model_answered());
-    }
-
-    /// Takes whatever step has become possible. Work that earlier turns left in the background goes on.
-    pub(super) fn go_on_stopping(&mut self, out: &mut Output) {
-        let Some(Turn { stage, stop: Some(stop), .. }) = &mut self.turn else { return };
-        let mut threads: Vec<_> =
-            self.threads.0.iter_mut().filter(|it| !it.1.is_background()).collect();
-        let mut busy = matches!(stage, Stage::Briefing(_) | Stage::Running);
-        for (id, thread) in &mut threads {
-            busy |= thread.turn.is_some() || thread.delegation.is_some();
-            if let Some(turn) = &thread.turn
-                && !std::mem::replace(&mut thread.interrupted, true)
-            {
-                let params = json!({"threadId": id, "turnId": turn});
-                self.peer.call(Call::Unwatched, "turn/interrupt", params, out);
-            }
-        }
-        if busy {
-            return;
-        }
-        threads.retain(|(_, thread)| thread.open.values().any(|it| it.is_command_of_this_turn()));
-        let lists = *stop.lists.get_or_insert_with(|| {
-            for (id, _) in &threads {
-                let call = Call::ListCommands((*id).clone());
-                self.peer.call(
-                    call,
-                    "thread/backgroundTerminals/list",
-                    json!({"threadId": id}),
-                    out,
-                );
-            }
-            threads.len()
-        });
-        if lists == 0 && !threads.iter().any(|(_, it)| it.open.values().any(|item| item.dying)) {
-            let end = stop.end.clone();
-            self.end_turn(end, out);
-        }
-    }
-
-    /// Each command's item ends once its processes have.
-    pub(super) fn on_commands_listed(
-        &mut self,
-        thread_id: &str,
-        list: Terminals,
-        out: &mut Output,
-    ) -> Handled {
-        let stop = self.turn.as_mut().and_then(|turn| turn.stop.as_mut());
-        let Some(lists) = stop.and_then(|stop| stop.lists.as_mut()) else { return Ok(()) };
-        *lists = lists.saturating_sub(1);
-        let thread = self.threads.get(thread_id)?;
-        for terminal in list.data {
-            let item = thread.open.get_mut(&terminal.item_id);
-            if let Some(item) = item.filter(|item| item.is_command_of_this_turn()) {
-                item.dying = true;
-                let params = json!({"threadId": thread_id, "processId": terminal.process_id});
-                self.peer.call(
-                    Call::Unwatched,
-                    "thread/backgroundTerminals/terminate",
-                    params,
-                    out,
-                );
-            }
-        }
-        Ok(())
     }
 
     pub(super) fn end_turn(&mut self, mut end: TurnEnd, out: &mut Output) {

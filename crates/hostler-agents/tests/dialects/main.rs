@@ -13,4 +13,4 @@ mod acp;
 mod claude;
 mod claude_launch;
 
-// codex
+mod codex;

@@ -34,6 +34,8 @@ pub(super) enum Content<P = Part> {
 #[derive(Deserialize)]
 pub(super) struct Part {
     /// Absent from images and the like.
+    /// Codex 0.177.3 passes a sub-agent's task on as encrypted, just as the model gave it.
+    #[serde(alias = "encrypted_content")]
     text: Option<String>,
 }
 

@@ -131,6 +131,10 @@ async fn route(server: &Server, request: Request) -> Result<Response, Failure> {
             let model = json!({"id": MODEL_NAME, "object": "model", "type": "model"});
             Ok(json_response(&json!({"object": "list", "has_more": false, "data": [model]})))
         }
+        // On this status alone, Codex 0.177.3 leaves WebSockets for HTTP without retries.
+        (&Method::GET, "responses") => {
+            Err(Failure::new(StatusCode::UPGRADE_REQUIRED, "no WebSockets here".to_owned()))
+        }
         (method, _) => Err(Failure::new(StatusCode::NOT_FOUND, format!("no {method} {path} here"))),
     }
 }

@@ -75,7 +75,7 @@ impl Api for Responses {
                     definitions.extend(item.tools.into_iter().flatten());
                     if item.kind.ends_with("call_output") {
                         history.push(Entry::tool_result(item.output));
-                    } else if item.role.as_deref() == Some("user") {
+                    } else if item.role.as_deref() == Some("user") || item.kind == "agent_message" {
                         history.extend(Entry::user(item.content));
                     }
                 }

@@ -35,6 +35,7 @@ async fn side_routes_and_bad_requests() {
     assert_eq!(client.send("GET /v1/models", "", "").await.json()["data"][0]["id"], "scripted-1");
     assert_eq!(client.prompt("/v1/messages/count_tokens", "hi").await.json()["input_tokens"], 100);
     assert_eq!(client.prompt("/v1/x", "hi").await.error(), (404, "no POST /v1/x here".into()));
+    assert_eq!(client.send("GET /v1/responses", "", "").await.status, 426);
     let (status, message) = client.post("/v1/messages", json!({})).await.error();
     assert_eq!(status, 400);
     assert!(message.contains("missing field `messages`"), "{message}");
