@@ -222,7 +222,7 @@ impl Session {
                 if let McpStartup { name, error: Some(error) } = params.parse()? {
                     // What comes before these repeats the name, and lists Rust types.
                     let lead_ins = ["] error: ", "MCP startup failed: "];
-                    let cause = lead_ins.iter().find_map(|it| Some(error.split_once(it)?.1));
+                    let cause = lead_ins.iter().find_map(|it| Some(error.rsplit_once(it)?.1));
                     let cause = cause.unwrap_or(&error);
                     warn(format!("the MCP server `{name}` did not start: {cause}"), out);
                 }
