@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hostler_protocol::{ErrorCategory, Failure, RequestId};
+use hostler_protocol::{ErrorCategory, Failure, RequestId, ThreadId};
 
 pub type Result<T, E = Box<Failure>> = std::result::Result<T, E>;
 
@@ -36,6 +36,16 @@ pub(crate) fn request_not_open(id: &RequestId) -> Box<Failure> {
     let message =
         format!("request {id} is not open: it was answered already, or its turn has ended");
     mistake("request_not_open", message, "`hostler show` lists a thread's open requests")
+}
+
+pub(crate) fn thread_busy(id: &ThreadId) -> Box<Failure> {
+    let hint = format!("wait for it, or cancel it with `hostler cancel {id}`");
+    mistake("thread_busy", format!("thread {id} is running a turn"), hint)
+}
+
+pub(crate) fn nothing_to_steer() -> Box<Failure> {
+    let hint = "send the text as a prompt, with `hostler run --thread`";
+    mistake("no_running_turn", "the thread has no running turn to steer", hint)
 }
 
 /// Runs work that blocks off the async thread.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
+use std::ops::Range;
 
 use hostler_protocol::{Event, EventBody, Item, ItemKind, ItemStatus, Outcome, TurnId};
 
@@ -20,6 +21,7 @@ const OPENING: &str = "<handoff>\nThese are earlier turns of this conversation, 
 pub(crate) fn since(
     files: &ThreadFiles,
     seq: u64,
+    rewound: &[Range<u64>],
     context_window: Option<u64>,
 ) -> Result<Option<String>> {
     let budget = context_window
@@ -28,7 +30,9 @@ pub(crate) fn since(
     let mut record = Record { budget: budget.max(MIN_BUDGET_BYTES), ..Record::default() };
     let mut reader = LogReader::after(files, seq)?;
     while let Some(logged) = reader.next_event()? {
-        record.add(logged.event);
+        if !rewound.iter().any(|range| range.contains(&logged.event.seq)) {
+            record.add(logged.event);
+        }
     }
     Ok(record.finish())
 }
@@ -65,7 +69,9 @@ impl Record {
                     writeln!(text, "(This turn ended as {}.)", ended.outcome).ok();
                 }
                 let text = std::mem::take(text);
-                self.keep(text);
+                if !text.is_empty() {
+                    self.keep(text);
+                }
             }
             _ => {}
         }
@@ -100,7 +106,13 @@ fn describe(item: &Item) -> Option<String> {
         .as_deref()
         .filter(|_| item.parent.is_none() && item.status != ItemStatus::Withdrawn);
     Some(match item.kind {
-        ItemKind::Prompt => format!("User: {}", text?),
+        // A steer that never reached the agent.
+        ItemKind::Prompt if item.status != ItemStatus::Completed => return None,
+        ItemKind::Prompt => {
+            let files = item.fields.attachments.iter().flatten();
+            let files: String = files.map(|file| format!("\n(Attached: {})", file.path)).collect();
+            format!("User: {}{files}", text?)
+        }
         ItemKind::Message => format!("Assistant: {}", text?),
         ItemKind::Plan => format!("Assistant's plan: {}", text?),
         ItemKind::Reasoning | ItemKind::Compaction => return None,
@@ -167,7 +179,7 @@ mod tests {
         let mut record = Record { budget, ..Record::default() };
         for (number, prompt) in prompts.iter().enumerate() {
             let mut item = Item::new(ItemId::new("i"), ItemKind::Prompt);
-            item.fields.text = Some(prompt.clone());
+            (item.fields.text, item.status) = (Some(prompt.clone()), ItemStatus::Completed);
             for body in [
                 EventBody::TurnStarted(TurnStarted::new(TurnOrigin::User)),
                 EventBody::ItemEnded(ItemEvent::new(item)),

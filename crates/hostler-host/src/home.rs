@@ -44,6 +44,16 @@ impl Home {
         self.state.join("trust.json")
     }
 
+    /// The rules from answers with scope `always`.
+    pub(crate) fn grants_file(&self) -> PathBuf {
+        self.state.join("grants.json")
+    }
+
+    /// What a provider keeps between sessions, outside the user's own settings.
+    pub(crate) fn provider_state(&self, name: &str) -> PathBuf {
+        self.state.join("providers").join(format!("{name}.state"))
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }
@@ -63,7 +73,14 @@ impl Home {
 
     /// What no agent may read or change. The home itself may hold other things, even a workspace.
     pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
-        vec![self.config_file(), self.trust_file(), self.index_file(), self.threads(), self.live()]
+        vec![
+            self.config_file(),
+            self.trust_file(),
+            self.grants_file(),
+            self.index_file(),
+            self.threads(),
+            self.live(),
+        ]
     }
 
     /// Depends on no variable, so that every client finds the same one. Its folder is created.

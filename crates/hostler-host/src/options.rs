@@ -1,10 +1,14 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use derive_setters::Setters;
 use hostler_protocol::Mode;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-/// How to run one turn. Provider, model, mode, `base_url` and `key_env` stay with the thread.
+/// How to run one turn. Provider, model and its options, mode, instructions, `base_url` and `key_env` stay with the
+/// thread.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[setters(prefix = "with_", into)]
@@ -13,7 +17,16 @@ pub struct TurnOptions {
     /// `PROVIDER` or `PROVIDER:MODEL`.
     pub provider: Option<String>,
     pub model: Option<String>,
+    /// Values for the model's options, such as `thinking`, added to the thread's.
+    pub model_options: BTreeMap<String, String>,
     pub mode: Option<Mode>,
+    /// Added to the agent's own, in place of the thread's. Empty text takes those away.
+    pub instructions: Option<String>,
+    /// Images and other files for the prompt. They are read when it is sent.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
+    /// A JSON Schema. An answer that fits it is the turn's `output`, and any other fails the turn.
+    pub output_schema: Option<Value>,
     pub base_url: Option<String>,
     /// The name of the variable that holds the key.
     pub key_env: Option<String>,
@@ -24,7 +37,7 @@ pub struct TurnOptions {
     pub pass_env: Vec<String>,
     /// Load the folder's own hooks and agent settings, whether or not it is trusted.
     pub trust: bool,
-    /// Counted from the turn's start.
+    /// Counted from the prompt's arrival, so time in the queue is part of it.
     pub timeout: Option<Duration>,
     pub on_request: OnRequest,
     /// The turn goes on without its client. Otherwise it is cancelled when the client goes, and the agent's
@@ -42,4 +55,23 @@ pub enum OnRequest {
     Wait,
     /// It closes at once as unanswered, and the agent is told that nobody could answer.
     Deny,
+}
+
+/// Which threads to list.
+#[derive(Clone, Debug, PartialEq, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct ThreadFilter {
+    /// Only those of this folder.
+    pub cwd: Option<PathBuf>,
+    /// Only those that are archived, or only the others, which is the default. `None` gives both.
+    pub archived: Option<bool>,
+    /// 50 by default.
+    pub limit: usize,
+}
+
+impl Default for ThreadFilter {
+    fn default() -> Self {
+        Self { cwd: None, archived: Some(false), limit: 50 }
+    }
 }

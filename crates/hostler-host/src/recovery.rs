@@ -32,9 +32,10 @@ pub(crate) fn settle(files: &ThreadFiles) -> Result<bool> {
     Lock::try_take(files)?.map_or(Ok(false), |lock| open(lock)?.close().map(|()| true))
 }
 
-/// The thread's state, with no ghost of a dead runner in it.
+/// The thread's state, after recovery if its runner has died.
 pub(crate) fn current_state(files: &ThreadFiles) -> Result<ThreadState> {
     let state = ThreadState::load(files)?;
     let may_be_stale = state.writer.is_some() || files.live_mark().exists();
-    if may_be_stale && settle(files)? { ThreadState::load(files) } else { Ok(state) }
+    // On a full disk, what is there can still be read.
+    if may_be_stale && settle(files) != Ok(false) { ThreadState::load(files) } else { Ok(state) }
 }

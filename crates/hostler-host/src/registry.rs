@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hostler_protocol::{Gate, Mode};
 use hostler_provider::{Declaration, Program, Provider};
 
+use crate::controls::with_emulated_controls;
 use crate::error::{Result, mistake};
 
 /// Kinds of provider. One that needs no `command` is also a built-in provider of that name.
@@ -37,7 +38,7 @@ impl Registry {
         if self.kind(kind).is_some() {
             return refuse("the name is taken", "choose another name");
         }
-        let declaration = provider.declaration();
+        let declaration = with_emulated_controls(provider.declaration());
         if let Some(problem) = contradiction(&declaration) {
             return refuse(&problem, "correct the provider's declaration");
         }
@@ -80,8 +81,8 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
     if let Some(name) = key_variables.iter().find(|name| variables.contains(name)) {
         return Some(format!("`variables` passes {name}, but `key_variables` never pass"));
     }
-    if *program == Program::None && declaration.install_hint.is_some() {
-        return Some("it has an `install_hint`, but `program` says that it runs none".into());
+    if *program == Program::None && declaration.install_command.is_some() {
+        return Some("it has an `install_command`, but `program` says that it runs none".into());
     }
     if *program == Program::None && declaration.home_variable.is_some() {
         return Some("it has a `home_variable`, but `program` says that it runs none".into());

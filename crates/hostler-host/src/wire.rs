@@ -11,15 +11,17 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
+use crate::input::Upload;
 use crate::options::TurnOptions;
 use crate::store::Receipt;
+use crate::store::history::PastTurn;
 
 /// A runner refuses the commands of any other version, but serves every follower.
 pub(crate) const VERSION: u32 = 1;
 /// The longest prompt, in bytes.
 pub const MAX_PROMPT_BYTES: usize = 16 << 20;
-/// Room for the longest prompt with every byte escaped, and an environment.
-const MAX_LINE_BYTES: u64 = 7 * MAX_PROMPT_BYTES as u64;
+/// Room for the longest prompt with every byte escaped, its files and an environment.
+const MAX_LINE_BYTES: u64 = 9 * MAX_PROMPT_BYTES as u64;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Envelope<C> {
@@ -35,6 +37,14 @@ pub(crate) struct Envelope<C> {
 pub(crate) enum Order {
     /// Unless it is detached, the turn is cancelled when the connection closes.
     Prompt(Box<Submission>),
+    /// For the running turn only.
+    Steer {
+        text: String,
+        files: Vec<Upload>,
+    },
+    Rename(String),
+    SetArchived(bool),
+    Rewind(Rewind),
     /// Answered once these turns have ended.
     Cancel(Vec<TurnId>),
     Answer(RequestId, Answer),
@@ -44,11 +54,26 @@ pub(crate) enum Order {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Submission {
-    pub(crate) text: String,
+    /// `None` asks for a turn that compacts the conversation.
+    pub(crate) text: Option<String>,
+    #[serde(default)]
+    pub(crate) files: Vec<Upload>,
     pub(crate) options: TurnOptions,
     pub(crate) config_file: Option<PathBuf>,
     /// The client's. It is never stored.
     pub(crate) env: Environment,
+    /// What key commands printed, by provider. Never stored either.
+    pub(crate) keys: Environment,
+}
+
+/// The client reads the log for this, so that the runner need not.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Rewind {
+    pub(crate) to: Option<PastTurn>,
+    /// The turns after that one. The last must still be the thread's latest.
+    pub(crate) dropped: Vec<TurnId>,
+    /// The `seq` at which the first of them starts.
+    pub(crate) from_seq: u64,
 }
 
 pub(crate) type Response = Result<Option<Receipt>, Box<Failure>>;

@@ -32,6 +32,8 @@ pub enum EventBody {
     ThreadCreated(ThreadSettings),
     #[serde(rename = "thread.updated")]
     ThreadUpdated(ThreadSettings),
+    #[serde(rename = "thread.rewound")]
+    ThreadRewound(ThreadRewound),
     #[serde(rename = "session.started")]
     SessionStarted(SessionStarted),
     #[serde(rename = "turn.queued")]
@@ -61,6 +63,16 @@ pub enum EventBody {
     /// An event that this version does not know, `type` included.
     #[serde(untagged)]
     Other(Map<String, Value>),
+}
+
+/// Later turns stay in the log, but no agent is told of them again. Files are left as they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct ThreadRewound {
+    /// The last turn that is kept; null if none is.
+    pub to_turn: Option<TurnId>,
+    /// The turns that no longer count.
+    pub dropped: Vec<TurnId>,
 }
 
 open_enum! {
@@ -153,6 +165,10 @@ open_enum! {
         Limit = "limit",
         /// The agent asked for something that hostler cannot give, and was told so.
         Unsupported = "unsupported",
+        /// The turn ended before the agent took a steer.
+        SteerLost = "steer_lost",
+        /// A model's option was dropped, or set to its default.
+        OptionChanged = "option_changed",
         /// The agent's own warning.
         Provider = "provider",
     }

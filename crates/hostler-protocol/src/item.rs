@@ -78,7 +78,7 @@ pub struct Item {
     #[new(default)]
     #[serde(flatten)]
     pub fields: ItemFields,
-    /// All of `output`, when that is only the head.
+    /// An `image`'s content; else all of `output`, when that is only the head.
     #[new(default)]
     pub blob: Option<Blob>,
     /// All of `input`, when that is only the head of its JSON.
@@ -102,12 +102,43 @@ pub struct ItemFields {
     pub output: Option<String>,
     /// Of a `file_change`.
     pub changes: Option<Vec<FileChange>>,
-    /// What a `file_read` or `search` looks at.
+    /// What a `file_read` or `search` looks at, or where an `image` is.
     pub path: Option<String>,
     /// A tool's name; `server.tool` for an MCP tool.
     pub tool: Option<String>,
     /// A tool's arguments.
     pub input: Option<Value>,
+    /// Of a `todos` item: the whole list as it now stands.
+    pub todos: Option<Vec<Todo>>,
+    /// The files that came with a `prompt`.
+    pub attachments: Option<Vec<Attachment>>,
+}
+
+open_enum! {
+    /// How far a to-do has come.
+    TodoStatus {
+        Pending = "pending",
+        InProgress = "in_progress",
+        Completed = "completed",
+        Cancelled = "cancelled",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Todo {
+    #[new(into)]
+    pub text: String,
+    pub status: TodoStatus,
+}
+
+/// A file, as it was when its prompt was accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Attachment {
+    #[new(into)]
+    pub path: String,
+    pub blob: Blob,
 }
 
 open_enum! {

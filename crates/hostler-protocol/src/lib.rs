@@ -5,10 +5,13 @@
 #[macro_use]
 mod macros;
 
+mod capabilities;
 mod error;
 mod event;
 mod id;
 mod item;
+mod limits;
+mod model;
 mod provider;
 mod request;
 mod thread;
@@ -16,19 +19,25 @@ mod time;
 mod turn;
 mod usage;
 
+pub use capabilities::{Capabilities, Control, Gate, Mode, Support};
 pub use error::{ErrorCategory, Failure};
 pub use event::{
     Event, EventBody, ItemDelta, ItemEvent, Notice, NoticeCode, RequestClosed, RequestOpened,
-    SessionOrigin, SessionStarted, Unhandled,
+    SessionOrigin, SessionStarted, ThreadRewound, Unhandled,
 };
 pub use id::{ItemId, RequestId, ThreadId, TurnId};
-pub use item::{Blob, ChangeKind, FileChange, Item, ItemFields, ItemKind, ItemStatus, TextField};
-pub use provider::{Capabilities, Gate, Mode, ProviderInfo, ProviderStatus};
-pub use request::{
-    Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Request, RequestKind,
-    RequestOutcome, Scope,
+pub use item::{
+    Attachment, Blob, ChangeKind, FileChange, Item, ItemFields, ItemKind, ItemStatus, TextField,
+    Todo, TodoStatus,
 };
-pub use thread::{Thread, ThreadOptions, ThreadSettings, ThreadStatus};
+pub use limits::LimitWindow;
+pub use model::{ModelInfo, OptionChoice, OptionInfo, OptionKind, Placement, Thinking, Tone};
+pub use provider::{ProviderInfo, ProviderStatus};
+pub use request::{
+    Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Question, QuestionOption,
+    Request, RequestKind, RequestOutcome, Scope,
+};
+pub use thread::{Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus};
 pub use time::Timestamp;
 pub use turn::{Attempt, Outcome, TurnEnded, TurnOrigin, TurnStarted};
 pub use usage::{Cost, CostSource, Usage, UsageUpdate};

@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+
 use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use crate::{ItemId, RequestId};
@@ -33,16 +36,60 @@ pub struct Request {
     /// What an approval would let happen.
     #[new(default)]
     pub action: Option<Action>,
-    /// The agent's own reason for asking.
+    /// The agent's own reason for asking, or a form's message.
     #[new(default)]
     pub reason: Option<String>,
-    /// The allow rules that cover just this action. An answer with scope `thread` grants them.
+    /// The allow rules that cover just this action. An answer with scope `thread` or `always` grants them.
     #[new(default)]
     #[serde(default)]
     pub rules: Vec<String>,
     #[new(default)]
     #[serde(default)]
     pub choices: Vec<Choice>,
+    /// Of a `question`.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
+    /// The JSON Schema of a `form`'s values.
+    #[new(default)]
+    pub schema: Option<Value>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct Question {
+    /// Its key in an answer's `answers`.
+    #[new(into)]
+    pub id: String,
+    #[new(into)]
+    pub text: String,
+    /// A word or two for a tab or a chip.
+    #[new(default)]
+    pub header: Option<String>,
+    #[new(default)]
+    pub options: Vec<QuestionOption>,
+    /// Several answers may be given.
+    #[new(default)]
+    pub multiple: bool,
+    /// An answer may be other than an option's label.
+    #[new(default)]
+    pub free_text: bool,
+    /// The answer is not logged.
+    #[new(default)]
+    pub secret: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct QuestionOption {
+    #[new(into)]
+    pub label: String,
+    #[new(default)]
+    pub description: Option<String>,
 }
 
 open_enum! {
@@ -125,6 +172,7 @@ open_enum! {
     Scope {
         Once = "once",
         Thread = "thread",
+        /// For every thread in the same folder.
         Always = "always",
     }
 }
@@ -138,9 +186,15 @@ pub struct Answer {
     /// `once` if absent.
     #[new(default)]
     pub scope: Option<Scope>,
-    /// The reason for a denial, which the agent is told.
+    /// The reason for a `deny` or `dismiss`, which the agent is told.
     #[new(default)]
     pub message: Option<String>,
+    /// To `submit` a question: for each question's id, labels of its options or free text.
+    #[new(default)]
+    pub answers: Option<BTreeMap<String, Vec<String>>>,
+    /// To `submit` a form.
+    #[new(default)]
+    pub values: Option<Map<String, Value>>,
     #[new(default)]
     pub actor: Option<String>,
 }
@@ -162,7 +216,7 @@ open_enum! {
         User = "user",
         Mode = "mode",
         Rule = "rule",
-        /// An earlier answer with scope `thread`.
+        /// An earlier answer with scope `thread` or `always`.
         Grant = "grant",
         /// hostler itself: the request was cancelled or unanswered.
         Host = "host",

@@ -1,10 +1,12 @@
+use std::collections::BTreeMap;
+
 use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Mode, Outcome, Request, ThreadId, Timestamp};
+use crate::{Mode, Outcome, Request, ThreadId, Timestamp, TurnId};
 
 /// What stays with a thread from turn to turn. `thread.created` and `thread.updated` carry all of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
@@ -25,6 +27,26 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default)]
     pub options: ThreadOptions,
+    /// Added to the agent's own instructions.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
+    /// It takes no turn, and is left out of lists.
+    #[new(default)]
+    #[serde(default)]
+    pub archived: bool,
+    /// Of a fork.
+    #[new(default)]
+    pub parent: Option<Parent>,
+}
+
+/// What a thread was forked from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Parent {
+    pub thread: ThreadId,
+    /// The last turn that was copied. The copies keep their ids and their `seq`.
+    pub turn: TurnId,
 }
 
 /// Overrides of the provider's config. They are dropped when the thread changes provider.
@@ -36,6 +58,9 @@ pub struct ThreadOptions {
     pub base_url: Option<String>,
     /// The name of the variable that holds the key.
     pub key_env: Option<String>,
+    /// The values that were chosen for the model's options, such as `thinking`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub model_options: BTreeMap<String, String>,
 }
 
 open_enum! {
@@ -71,4 +96,7 @@ pub struct Thread {
     pub created_at: Timestamp,
     #[new(value = "created_at")]
     pub updated_at: Timestamp,
+    /// When a user last sent it a prompt, or else when it was made. Lists are in this order.
+    #[new(value = "created_at")]
+    pub prompted_at: Timestamp,
 }

@@ -2,6 +2,7 @@ use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_with::skip_serializing_none;
 
 use crate::{Failure, Usage};
@@ -47,6 +48,9 @@ pub struct TurnEnded {
     /// The last top-level message; empty if there was none.
     #[new(default)]
     pub text: String,
+    /// The answer as JSON, if the turn had an output schema and the answer fits it.
+    #[new(default)]
+    pub output: Option<Value>,
     #[new(into)]
     pub provider: String,
     #[new(default)]

@@ -1,6 +1,6 @@
 use derive_new::new;
 use derive_setters::Setters;
-use hostler_protocol::Capabilities;
+use hostler_protocol::{Capabilities, Control, ModelInfo, OptionInfo, Timestamp};
 
 /// What must be known of a provider before it starts.
 #[derive(Clone, Debug, PartialEq, new, Setters)]
@@ -11,12 +11,32 @@ pub struct Declaration {
     pub label: String,
     pub capabilities: Capabilities,
     pub program: Program,
-    /// How to install the program.
+    /// How to tell the program from a namesake, and learn its version.
     #[new(default)]
-    pub install_hint: Option<String>,
+    pub identity: Option<Identity>,
+    /// The maker's shell command that installs the program.
+    #[new(default)]
+    pub install_command: Option<String>,
+    /// The maker's shell command that updates it, if that is another.
+    #[new(default)]
+    pub update_command: Option<String>,
     /// How to sign in.
     #[new(default)]
     pub sign_in_hint: Option<String>,
+    /// The arguments with which the program signs the user in, on a terminal.
+    #[new(default)]
+    pub login_args: Option<Vec<String>>,
+    #[new(default)]
+    pub logout_args: Option<Vec<String>>,
+    /// Its models, for when it cannot list them.
+    #[new(default)]
+    pub catalog: Option<Catalog>,
+    /// The options of a model that no catalog knows.
+    #[new(default)]
+    pub options: Vec<OptionInfo>,
+    /// A folder's settings can change the models that it lists.
+    #[new(default)]
+    pub models_per_workspace: bool,
     /// The agent's own variables, as globs. They pass from the user's environment.
     #[new(default)]
     pub variables: Vec<String>,
@@ -45,4 +65,58 @@ pub enum Program {
     Named(String),
     /// The config must give a `command`.
     Configured,
+}
+
+/// A quick run of the program that opens no session.
+#[derive(Clone, Debug, PartialEq, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct Identity {
+    /// They follow the program, in place of the rest of its `command`.
+    pub args: Vec<String>,
+    /// A regular expression to find in what it prints. The first group is the version, as numbers and dots.
+    #[new(into)]
+    pub pattern: String,
+    /// Below this version, the program is too old.
+    #[new(default)]
+    pub minimum: Option<String>,
+    /// Controls that need a newer version than that.
+    #[new(default)]
+    pub minimum_for: Vec<(Control, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, new)]
+#[non_exhaustive]
+pub struct Catalog {
+    /// When the list was true. A newer list replaces an older one.
+    pub as_of: Timestamp,
+    pub models: Vec<ModelInfo>,
+}
+
+/// Whether an agent has credentials of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SignIn {
+    SignedIn,
+    SignedOut,
+    /// They have run out, and the agent cannot renew them.
+    Expired,
+    /// They may be where hostler cannot look, such as in a keychain.
+    Unknown,
+}
+
+/// Why a config's `row` is refused.
+#[derive(Clone, Debug, PartialEq, new)]
+#[non_exhaustive]
+pub struct BadRow {
+    /// The keys that lead to the wrong value, from the row's own table.
+    pub path: Vec<String>,
+    #[new(into)]
+    pub problem: String,
+}
+
+impl BadRow {
+    pub(crate) fn not_taken() -> Self {
+        Self::new(Vec::new(), "this kind takes no `row`")
+    }
 }

@@ -3,16 +3,25 @@ use std::time::Duration;
 use derive_new::new;
 use hostler_protocol::{Failure, ItemKind, TextField};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Command, Declaration, Environment, Report, SessionSetup, Text};
+use crate::{BadRow, Command, Declaration, Environment, Report, SessionSetup, SignIn, Text};
 
 /// An agent program. [`Engine`](crate::Engine) makes a provider of it.
 pub trait Agent: Send + Sync + 'static {
     fn declaration(&self) -> Declaration;
 
-    /// Whether it has credentials of its own in this environment, judged without starting it.
-    fn is_signed_in(&self, _env: &Environment) -> bool {
-        true
+    /// Judged from this environment and its files, without starting the agent.
+    fn sign_in(&self, _env: &Environment) -> SignIn {
+        SignIn::SignedIn
+    }
+
+    /// This agent, with the keys of a config's `row` table in place of its own.
+    fn with_row(&self, _row: &Value) -> Result<Self, BadRow>
+    where
+        Self: Sized,
+    {
+        Err(BadRow::not_taken())
     }
 
     /// Says how to start the program. This is the one place that may touch files; what the dialect needs of

@@ -17,12 +17,12 @@ pub mod rpc;
 mod setup;
 
 pub use children::{Child, Children};
-pub use command::{Command, Prompt, Reply};
-pub use declaration::{Declaration, Program};
+pub use command::{Command, Image, Prompt, Reply};
+pub use declaration::{BadRow, Catalog, Declaration, Identity, Program, SignIn};
 pub use dialect::{Agent, Dialect, Exit, Launch, NotUnderstood, Output};
 pub use driver::Driver;
 pub use engine::Engine;
 pub use framing::MAX_FRAME_BYTES;
 pub use provider::{Link, Provider, SessionFuture};
 pub use report::{Ask, ItemReport, Report, SessionInfo, Text, TurnEnd};
-pub use setup::{Environment, Resume, Secret, SessionSetup};
+pub use setup::{Environment, McpServer, McpTransport, Query, Resume, Secret, SessionSetup};

@@ -2,9 +2,10 @@ use std::pin::Pin;
 
 use derive_new::new;
 use hostler_protocol::Failure;
+use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::{Children, Command, Declaration, Environment, Report, SessionSetup};
+use crate::{BadRow, Children, Command, Declaration, Environment, Report, SessionSetup, SignIn};
 
 /// A session from start to end. It gives `Ok` after a [`Command::Close`], and otherwise why it ended.
 pub type SessionFuture = Pin<Box<dyn Future<Output = Result<(), Box<Failure>>> + Send>>;
@@ -13,9 +14,14 @@ pub type SessionFuture = Pin<Box<dyn Future<Output = Result<(), Box<Failure>>> +
 pub trait Provider: Send + Sync + 'static {
     fn declaration(&self) -> Declaration;
 
-    /// Whether it has credentials of its own in this environment, judged without starting it.
-    fn is_signed_in(&self, _env: &Environment) -> bool {
-        true
+    /// Judged from this environment and its files, without starting the agent.
+    fn sign_in(&self, _env: &Environment) -> SignIn {
+        SignIn::SignedIn
+    }
+
+    /// This provider, with the keys of a config's `row` table in place of its own.
+    fn with_row(&self, _row: &Value) -> Result<Box<dyn Provider>, BadRow> {
+        Err(BadRow::not_taken())
     }
 
     fn run(&self, setup: SessionSetup, link: Link) -> SessionFuture;

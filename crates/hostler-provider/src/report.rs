@@ -1,12 +1,13 @@
 use derive_new::new;
 use derive_setters::Setters;
 use hostler_protocol::{
-    Action, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, Notice, RequestKind,
-    TextField, UsageUpdate,
+    Action, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, LimitWindow, ModelInfo,
+    Notice, Question, RequestKind, TextField, UsageUpdate,
 };
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::Resume;
+use crate::{Image, Resume};
 
 /// A small fact about a session, keyed by the provider's own ids.
 ///
@@ -20,19 +21,26 @@ use crate::Resume;
 pub enum Report {
     /// The session's program runs under this process id. The engine reports it.
     Spawned(u32),
-    /// The session is ready: resumed if the setup asked for that, else new. Reported again with another id, it
+    /// The session is ready: resumed or forked if the setup asked for that, else new. Reported again with another id, it
     /// says that the agent has dropped the conversation at the user's wish.
     Opened(SessionInfo),
     /// The session in the setup cannot be resumed, for this reason. The host closes this one and gives the prompt
     /// to a new one, with a handoff.
     Lost(String),
     /// The agent holds the running turn's prompt, and this is how to resume it. Only this makes a session
-    /// resumable. Report it again whenever the handle changes.
+    /// resumable. Report it again whenever the handle changes. With `rewind` as a native control, the last one of a
+    /// turn must also say where that turn ends, for [`SessionSetup::fork`](crate::SessionSetup::fork).
     Holds(Resume),
     /// The agent began a turn by itself. Ignored while a turn runs.
     AgentTurn,
     Item(ItemReport),
     Text(Text),
+    /// An image that the agent made or that a tool gave back. The host stores it, and makes an `image` item of it.
+    Image(Image),
+    /// The agent has taken the steer with this id.
+    Steered(String),
+    /// The running turn's answer as JSON, from an agent that gives it apart from its last message.
+    Output(Value),
     Ask(Ask),
     /// The agent no longer waits for the ask with this key.
     AskWithdrawn(String),
@@ -42,6 +50,12 @@ pub enum Report {
     /// A frame that was not understood, or its head.
     Unhandled(String),
     TurnEnded(TurnEnd),
+    /// Answers [`Query::Models`](crate::Query::Models).
+    Models(Vec<ModelInfo>),
+    /// Answers [`Query::Limits`](crate::Query::Limits). None means that the agent cannot tell, as with an API key.
+    Limits(Vec<LimitWindow>),
+    /// The query has no answer. `auth` means signed out.
+    QueryFailed(Box<Failure>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, new, Setters)]
@@ -110,30 +124,37 @@ pub struct Ask {
     /// The key of the item that waits. If the ask is denied, the item ends as `denied`.
     pub item: Option<String>,
     pub action: Option<Action>,
-    /// The agent's own reason for asking.
+    /// The agent's own reason for asking, or a form's message.
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Question>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
 }
 
 impl Ask {
     pub fn approval(key: impl Into<String>, action: Action) -> Self {
-        Self {
-            key: key.into(),
-            kind: RequestKind::Approval,
-            item: None,
-            action: Some(action),
-            reason: None,
-        }
+        Self::of(key.into(), RequestKind::Approval).with_action(action)
     }
 
     /// Review of the `plan` item with the key `item`.
     pub fn plan(key: impl Into<String>, item: impl Into<String>) -> Self {
-        Self {
-            key: key.into(),
-            kind: RequestKind::Plan,
-            item: Some(item.into()),
-            action: None,
-            reason: None,
-        }
+        Self::of(key.into(), RequestKind::Plan).with_item(item.into())
+    }
+
+    /// Give each question a short id, such as its number from 1: people type it.
+    pub fn question(key: impl Into<String>, questions: Vec<Question>) -> Self {
+        Self::of(key.into(), RequestKind::Question).with_questions(questions)
+    }
+
+    /// `schema` is the JSON Schema of an object.
+    pub fn form(key: impl Into<String>, message: impl Into<String>, schema: Value) -> Self {
+        Self::of(key.into(), RequestKind::Form).with_reason(message.into()).with_schema(schema)
+    }
+
+    fn of(key: String, kind: RequestKind) -> Self {
+        let questions = Vec::new();
+        Self { key, kind, item: None, action: None, reason: None, questions, schema: None }
     }
 }
 

@@ -21,6 +21,10 @@ pub struct SessionSetup {
     /// A folder for files that the agent is pointed at. It exists, and only the user can enter it.
     #[new(into)]
     pub private_dir: PathBuf,
+    /// A folder for what must outlast a session, shared by the provider's threads. It exists, and only the user can
+    /// enter it.
+    #[new(into)]
+    pub state_dir: PathBuf,
     /// The program's path, then the arguments that the config gives. Empty if the provider runs none.
     #[new(default)]
     pub command: Vec<String>,
@@ -29,6 +33,12 @@ pub struct SessionSetup {
     pub env: Environment,
     #[new(default)]
     pub model: Option<String>,
+    /// Values for the model's options, such as `thinking`. They fit the options' descriptions.
+    #[new(default)]
+    pub options: BTreeMap<String, String>,
+    /// The model's, if the config or a catalog has it.
+    #[new(default)]
+    pub context_window: Option<u64>,
     /// As the user wrote it, with or without `/v1`. With this set there is always a `key`, and the agent must
     /// not use its own sign-in.
     #[new(default)]
@@ -48,9 +58,59 @@ pub struct SessionSetup {
     /// Text to add to the agent's own instructions.
     #[new(default)]
     pub instructions: Option<String>,
+    /// To be added to the agent's own. Only those whose transport it has as a control.
+    #[new(default)]
+    pub mcp_servers: Vec<McpServer>,
+    /// Folders whose subfolders are skills, each with a `SKILL.md`.
+    #[new(default)]
+    pub skill_folders: Vec<PathBuf>,
+    /// For the answer of every turn. Set only with `output_schema` as a native control; the host checks the answer.
+    #[new(default)]
+    pub output_schema: Option<Value>,
     /// The session to go on with; none starts a new one.
     #[new(default)]
     pub resume: Option<Resume>,
+    /// Leave the session in `resume` as it is, and start a new one that holds what it held when that handle was
+    /// reported. Unless `rewind` is a native control, nothing has been added to it since.
+    #[new(default)]
+    pub fork: bool,
+    /// The program is started only to answer this, and gets no prompt. Open no session unless there is no other way.
+    #[new(default)]
+    pub query: Option<Query>,
+}
+
+/// What an agent can be asked outside any thread. One report answers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Query {
+    Models,
+    Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]
+#[non_exhaustive]
+pub struct McpServer {
+    /// Letters, digits, `-` and `_`. Its tools are reported as `name.tool`.
+    #[new(into)]
+    pub name: String,
+    pub transport: McpTransport,
+}
+
+/// The values of `env` and `headers` are secrets: they go in no argument, and in no file outside `private_dir`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum McpTransport {
+    /// `command` is a program's path, then its arguments.
+    Stdio {
+        command: Vec<String>,
+        env: Environment,
+    },
+    Http {
+        url: String,
+        headers: Environment,
+    },
 }
 
 /// What a later process needs to go on with a session. It is stored in the log, so it holds no secret.
@@ -85,7 +145,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-/// Environment variables. `Debug` shows their names only.
+/// Environment variables, or other named values that may be secret. `Debug` shows their names only.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Environment(BTreeMap<String, String>);

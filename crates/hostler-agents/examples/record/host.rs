@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use hostler_protocol::Failure;
 use hostler_provider::{
-    Children, Command, Link, Prompt, Provider, Reply, Report, Resume, SessionSetup,
+    Children, Command, Link, Prompt, Provider, Query, Reply, Report, Resume, SessionSetup,
 };
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use crate::Result;
-use crate::scenario::{Moment, Restart, Step};
+use crate::scenario::{Moment, Restart, Steer, Step};
 use crate::transcript::brief;
 
 const TURN_LIMIT: Duration = Duration::from_secs(120);
@@ -23,7 +23,9 @@ pub(crate) struct Host<'a> {
     setup: SessionSetup,
     process: Option<Process>,
     handle: Option<Resume>,
-    prompts: u32,
+    /// The handle as it stood after each prompt.
+    past_handles: Vec<Option<Resume>>,
+    ids: u32,
     began: Instant,
 }
 
@@ -42,22 +44,37 @@ enum Heard {
 
 impl<'a> Host<'a> {
     pub(crate) fn new(provider: &'a dyn Provider, setup: SessionSetup) -> Self {
-        Self { provider, setup, process: None, handle: None, prompts: 0, began: Instant::now() }
+        Self {
+            provider,
+            setup,
+            process: None,
+            handle: None,
+            past_handles: Vec::new(),
+            ids: 0,
+            began: Instant::now(),
+        }
     }
 
     pub(crate) async fn play(&mut self, steps: Vec<Step>) -> Result<()> {
         for step in steps {
             match step {
-                Step::Prompt { prompt, handoff, replies, cancel } => {
-                    self.prompts += 1;
-                    let id = format!("00000000-0000-4000-8000-{:012}", self.prompts);
+                Step::Prompt { prompt, preface, images, replies, cancel, steer } => {
+                    let prompt = Prompt::new(self.new_id(), prompt).with_preface(preface);
                     self.open();
-                    self.send(Command::Prompt(Prompt::new(id, prompt).with_handoff(handoff))).await;
-                    self.follow_turn(&replies, cancel).await?;
+                    self.send(Command::Prompt(prompt.with_images(images))).await;
+                    self.follow_turn(&replies, cancel, steer).await?;
+                    self.past_handles.push(self.handle.clone());
                 }
+                Step::Compact { .. } => {
+                    let id = self.new_id();
+                    self.open();
+                    self.send(Command::Compact(id)).await;
+                    self.follow_turn(&[], None, None).await?;
+                }
+                Step::Query { query } => self.ask(query).await?,
                 Step::AgentTurns { agent_turns, replies } => {
                     for _ in 0..agent_turns {
-                        self.follow_turn(&replies, None).await?;
+                        self.follow_turn(&replies, None, None).await?;
                     }
                 }
                 Step::Wait { wait_ms } => {
@@ -69,6 +86,12 @@ impl<'a> Host<'a> {
                     match restart {
                         Restart::Resume if self.handle.is_some() => {}
                         Restart::Resume => return Err("no handle was reported to resume".into()),
+                        Restart::ForkAfter(nth) => {
+                            let past =
+                                self.past_handles.get(nth.wrapping_sub(1)).cloned().flatten();
+                            self.handle = Some(past.ok_or("that prompt has no handle to fork")?);
+                            self.setup.fork = true;
+                        }
                         Restart::New => self.handle = None,
                         Restart::ResumeId(id) => self.handle = Some(Resume::new(id)),
                     }
@@ -80,27 +103,68 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    async fn follow_turn(&mut self, replies: &[Reply], mut cancel: Option<Moment>) -> Result<()> {
+    fn new_id(&mut self) -> String {
+        self.ids += 1;
+        format!("00000000-0000-4000-8000-{:012}", self.ids)
+    }
+
+    async fn ask(&mut self, query: Query) -> Result<()> {
+        self.close().await?;
+        let handle = self.handle.take();
+        self.setup.query = Some(query);
+        self.open();
+        let limit = Instant::now() + TURN_LIMIT;
+        while let Heard::Report(report) = self.hear(limit).await
+            && !matches!(*report, Report::Models(_) | Report::Limits(_) | Report::QueryFailed(_))
+        {
+        }
+        self.close().await?;
+        (self.setup.query, self.handle) = (None, handle);
+        Ok(())
+    }
+
+    async fn follow_turn(
+        &mut self,
+        replies: &[Reply],
+        mut cancel: Option<Moment>,
+        mut steer: Option<Steer>,
+    ) -> Result<()> {
         let after = |milliseconds| Some(Instant::now() + Duration::from_millis(milliseconds));
         let limit = Instant::now() + TURN_LIMIT;
         let mut replies = replies.iter().chain(replies.last().into_iter().cycle()).cloned();
         let mut cancelled = false;
-        let mut cancel_at = match cancel {
+        let first_due = |moment| match moment {
             Some(Moment::AtOnce) => after(0),
             Some(Moment::AfterMs(milliseconds)) => after(milliseconds),
             _ => None,
         };
+        let steer_moment = steer.as_ref().map(|steer| steer.at);
+        let (mut cancel_at, mut steer_at) = (first_due(cancel), first_due(steer_moment));
         loop {
+            if steer_at.take_if(|at| *at <= Instant::now()).is_some()
+                && let Some(Steer { text, .. }) = steer.take()
+            {
+                let id = self.new_id();
+                self.send(Command::Steer(Prompt::new(id, text))).await;
+            }
             if cancel_at.take_if(|at| *at <= Instant::now()).is_some() {
                 (cancel, cancelled) = (None, true);
                 self.send(Command::Cancel).await;
             }
-            let report = match self.hear(cancel_at.unwrap_or(limit)).await {
+            let due = cancel_at.into_iter().chain(steer_at).min();
+            let report = match self.hear(due.unwrap_or(limit)).await {
                 Heard::Report(report) => *report,
-                Heard::Nothing if cancel_at.is_some() => continue,
+                Heard::Nothing if due.is_some() => continue,
                 Heard::Nothing => return Err("the turn did not end in time".into()),
                 Heard::Exit => return self.close().await,
             };
+            steer_at = steer_at.or(match (&report, steer_moment) {
+                (Report::Text(_), Some(Moment::AtText)) | (Report::Ask(_), Some(Moment::AtAsk)) => {
+                    after(0)
+                }
+                (Report::Ask(_), Some(Moment::AfterAllowMs(wait))) => after(wait),
+                _ => None,
+            });
             match (report, cancel) {
                 (Report::TurnEnded(_), None) => return Ok(()),
                 (Report::TurnEnded(_), _) => return Err("the turn ended before its cancel".into()),
@@ -132,6 +196,7 @@ impl<'a> Host<'a> {
                 (mpsc::channel(64), mpsc::channel(64));
             let link = Link::new(to_session, to_host, Children::default());
             let setup = self.setup.clone().with_resume(self.handle.clone());
+            self.setup.fork = false;
             let task = tokio::spawn(self.provider.run(setup, link));
             self.process = Some(Process { commands, batches, unread: VecDeque::new(), task });
         }

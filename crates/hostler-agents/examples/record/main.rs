@@ -131,7 +131,14 @@ impl Stage {
         let program = command.first_mut().ok_or("`command` is empty")?;
         *program = self.programs.join(&program).to_string_lossy().into_owned();
         let base_url = scenario.base_url.clone().filter(|url| !url.is_empty());
-        Ok(SessionSetup::new(workspace, scenario.mode.clone().unwrap_or(Mode::Supervised), private)
+        let (mode, state) =
+            (scenario.mode.clone().unwrap_or(Mode::Supervised), self.root.join("state"));
+        fs::create_dir_all(&state)?;
+        Ok(SessionSetup::new(workspace, mode, private, state)
+            .with_options(scenario.options.clone())
+            .with_mcp_servers(scenario.mcp_servers.clone())
+            .with_skill_folders(scenario.skill_folders.clone())
+            .with_output_schema(scenario.output_schema.clone())
             .with_command(command)
             .with_env(env)
             .with_model(scenario.model.clone())

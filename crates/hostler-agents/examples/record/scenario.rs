@@ -1,10 +1,12 @@
 //! The format of `tests/scenarios/AGENT.toml`. `{url}`, `{workspace}` and `{home}` are filled in anywhere in it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use hostler_protocol::Mode;
-use hostler_provider::Reply;
+use hostler_provider::{Image, McpServer, Query, Reply};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Result;
 
@@ -32,7 +34,14 @@ pub(crate) struct Scenario {
     #[serde(default)]
     pub(crate) ask_always: bool,
     pub(crate) model: Option<String>,
+    #[serde(default)]
+    pub(crate) options: BTreeMap<String, String>,
     pub(crate) instructions: Option<String>,
+    #[serde(default)]
+    pub(crate) mcp_servers: Vec<McpServer>,
+    #[serde(default)]
+    pub(crate) skill_folders: Vec<PathBuf>,
+    pub(crate) output_schema: Option<Value>,
     /// Usually `{url}`. It comes with a made-up key; absent or empty gives neither.
     pub(crate) base_url: Option<String>,
     /// Gives the made-up key also without a `base_url`.
@@ -52,18 +61,28 @@ pub(crate) struct Scenario {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "a step with `prompt`, `agent_turns`, `wait_ms` or `restart`; see examples/record/scenario.rs"
+    expecting = "a step with `prompt`, `compact`, `query`, `agent_turns`, `wait_ms` or `restart`; see examples/record/scenario.rs"
 )]
 pub(crate) enum Step {
     Prompt {
         prompt: String,
-        handoff: Option<String>,
-        /// For the asks in order, the last one repeating: `"allow"` (the default), `{ deny = "why" }` or
-        /// `{ unanswered = "words" }`.
+        preface: Option<String>,
+        #[serde(default)]
+        images: Vec<Image>,
+        /// For the asks in order, the last one repeating: `"allow"` (the default), `{ deny = "why" }`,
+        /// `{ unanswered = "words" }`, `{ answers = { 1 = ["a"] } }` or `{ values = { … } }`.
         #[serde(default)]
         replies: Vec<Reply>,
         cancel: Option<Moment>,
+        steer: Option<Steer>,
     },
+    /// `compact = {}`.
+    Compact {
+        #[serde(rename = "compact")]
+        _marker: toml::Table,
+    },
+    /// Asks in a process of its own.
+    Query { query: Query },
     /// Waits for this many turns that the agent begins by itself.
     AgentTurns {
         agent_turns: u32,
@@ -76,7 +95,15 @@ pub(crate) enum Step {
     Restart { restart: Restart, mode: Option<Mode>, model: Option<String> },
 }
 
-/// When a turn is cancelled.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Steer {
+    pub(crate) text: String,
+    /// `at_notice` is for cancels only.
+    pub(crate) at: Moment,
+}
+
+/// When a turn is cancelled or steered.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Moment {
@@ -95,6 +122,8 @@ pub(crate) enum Moment {
 pub(crate) enum Restart {
     /// With the last handle that was reported.
     Resume,
+    /// `{ fork_after = 1 }`: a copy, from the last handle of the scenario's nth prompt.
+    ForkAfter(usize),
     New,
     /// `{ resume_id = "…" }`: with an id that the agent does not know.
     ResumeId(String),

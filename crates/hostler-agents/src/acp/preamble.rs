@@ -58,11 +58,11 @@ impl Preamble {
         self.denials = self.lasting_denials();
         // A slash command works only at the start, and may never reach the model.
         let first_word = prompt.text.split_whitespace().next().unwrap_or_default();
-        self.sent = prompt.handoff.is_some() || first_word.rfind('/') != Some(0);
+        self.sent = prompt.preface.is_some() || first_word.rfind('/') != Some(0);
         let instructions = self.instructions.as_ref().filter(|_| self.sent);
         let parts = [
             instructions.map(|text| inert("instructions", text)),
-            prompt.handoff.map(|text| inert("handoff", &text)),
+            prompt.preface.map(|text| inert("handoff", &text)),
             self.denials_text().filter(|_| self.sent),
             Some(prompt.text),
         ];

@@ -15,7 +15,9 @@ mod usage;
 mod wire;
 
 use hostler_protocol::{Capabilities, Failure, Gate, Mode};
-use hostler_provider::{Agent, Declaration, Dialect, Environment, Launch, Program, SessionSetup};
+use hostler_provider::{
+    Agent, Declaration, Dialect, Environment, Launch, Program, SessionSetup, SignIn,
+};
 
 /// A list, not `CLAUDE_*`: a Claude Code that hostler runs under leaves many markers with that prefix. A token
 /// or URL for another endpoint is left out too, so that it cannot displace or receive the user's sign-in.
@@ -72,7 +74,7 @@ impl Agent for Claude {
             .with_endpoint(true)
             .with_folder_trust(true);
         Declaration::new("Claude Code", capabilities, Program::Named("claude".to_owned()))
-            .with_install_hint("run `npm install -g @anthropic-ai/claude-code`".to_owned())
+            .with_install_command("npm install -g @anthropic-ai/claude-code".to_owned())
             .with_sign_in_hint("run `claude auth login`, or set ANTHROPIC_API_KEY".to_owned())
             .with_variables(owned(VARIABLES))
             .with_key_variables(owned(&["ANTHROPIC_API_KEY"]))
@@ -81,8 +83,8 @@ impl Agent for Claude {
             .with_workspace_settings(owned(WORKSPACE_SETTINGS))
     }
 
-    fn is_signed_in(&self, env: &Environment) -> bool {
-        home::is_signed_in(env)
+    fn sign_in(&self, env: &Environment) -> SignIn {
+        if home::is_signed_in(env) { SignIn::SignedIn } else { SignIn::SignedOut }
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {

@@ -142,7 +142,7 @@ impl Session {
         if self.approvals.resume_planning() {
             self.request(Request::SetPermissionMode { mode: "plan" }, out);
         }
-        let blocks = prompt.handoff.iter().chain([&prompt.text]).map(String::as_str);
+        let blocks = prompt.preface.iter().chain([&prompt.text]).map(String::as_str);
         outgoing::send_prompt(&prompt.id, blocks, out);
         self.turn = Some(Turn { prompt_id: Some(prompt.id.clone()), ..Turn::default() });
     }

@@ -19,7 +19,9 @@ mod usage;
 mod wire;
 
 use hostler_protocol::{Capabilities, Failure, Gate, Mode};
-use hostler_provider::{Agent, Declaration, Dialect, Environment, Launch, Program, SessionSetup};
+use hostler_provider::{
+    Agent, Declaration, Dialect, Environment, Launch, Program, SessionSetup, SignIn,
+};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
 const ACCESS_TOKEN_VARIABLE: &str = "CODEX_ACCESS_TOKEN";
@@ -55,7 +57,7 @@ impl Agent for Codex {
             "OPENAI_PROJECT",
         ];
         Declaration::new("Codex", capabilities, Program::Named("codex".to_owned()))
-            .with_install_hint("run `npm install -g @openai/codex`".to_owned())
+            .with_install_command("npm install -g @openai/codex".to_owned())
             .with_sign_in_hint("run `codex login`, or set OPENAI_API_KEY".to_owned())
             .with_variables(owned(&variables))
             .with_key_variables(owned(&KEY_VARIABLES))
@@ -64,8 +66,8 @@ impl Agent for Codex {
             .with_workspace_settings(owned(&[".codex"]))
     }
 
-    fn is_signed_in(&self, env: &Environment) -> bool {
-        settings::is_signed_in(env)
+    fn sign_in(&self, env: &Environment) -> SignIn {
+        if settings::is_signed_in(env) { SignIn::SignedIn } else { SignIn::SignedOut }
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {

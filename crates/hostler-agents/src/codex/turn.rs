@@ -108,7 +108,7 @@ impl Session {
     pub(super) fn send_prompt(&mut self, out: &mut Output) {
         let (Some(root), Some(turn)) = (&self.root, &mut self.turn) else { return };
         let Stage::Waiting(prompt) = &mut turn.stage else { return };
-        let (text, handoff) = (std::mem::take(&mut prompt.text), prompt.handoff.take());
+        let (text, handoff) = (std::mem::take(&mut prompt.text), prompt.preface.take());
         // As input, a `$name` in the handoff would load that skill.
         let instructions = self.new_instructions.take();
         let briefing = [("developer", instructions.as_deref()), ("user", handoff.as_deref())];

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hostler_agents::Claude;
 use hostler_protocol::{ErrorCategory, Mode};
-use hostler_provider::{Agent, Environment, Launch, Secret, SessionSetup};
+use hostler_provider::{Agent, Environment, Launch, Secret, SessionSetup, SignIn};
 use serde_json::{Value, json};
 
 struct Stage {
@@ -21,7 +21,7 @@ impl Stage {
         let root = folder.path().canonicalize().unwrap();
         let [cwd, private] = ["home/repo/app", "private"].map(|name| root.join(name));
         [&cwd, &private].iter().for_each(|path| fs::create_dir_all(path).unwrap());
-        let mut setup = SessionSetup::new(cwd, Mode::Supervised, private);
+        let mut setup = SessionSetup::new(cwd, Mode::Supervised, &private, &private);
         setup.env.set("HOME", root.join("home").to_str().unwrap());
         Self { _folder: folder, root, setup }
     }
@@ -173,18 +173,21 @@ fn a_sign_in_is_found_in_files() {
     for (path, content, expected) in cases {
         let mut stage = Stage::new();
         stage.write(path, content);
-        assert_eq!(Claude.is_signed_in(&stage.setup.env), expected, "{content}");
+        assert_eq!((Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), expected, "{content}");
 
         let moved = stage.root.join("moved");
         stage.setup.env.set("CLAUDE_CONFIG_DIR", moved.to_str().unwrap());
-        assert!(!Claude.is_signed_in(&stage.setup.env), "{content}");
+        assert!(!(Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), "{content}");
         stage.write(&format!("moved/{}", Path::new(path).file_name().unwrap().display()), content);
-        assert_eq!(Claude.is_signed_in(&stage.setup.env), expected, "{content}");
+        assert_eq!((Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), expected, "{content}");
     }
 }
 
 #[test]
 fn a_sign_in_is_found_in_variables() {
-    assert!(!Claude.is_signed_in(&Environment::default()));
-    assert!(Claude.is_signed_in(&[("CLAUDE_CODE_OAUTH_TOKEN", "a")].into_iter().collect()));
+    assert!(!(Claude.sign_in(&Environment::default()) == SignIn::SignedIn));
+    assert!(
+        (Claude.sign_in(&[("CLAUDE_CODE_OAUTH_TOKEN", "a")].into_iter().collect())
+            == SignIn::SignedIn)
+    );
 }

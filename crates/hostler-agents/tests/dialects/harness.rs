@@ -12,7 +12,7 @@ use crate::transcript::brief;
 
 /// A supervised session in `/workspace`.
 pub(crate) fn setup() -> SessionSetup {
-    SessionSetup::new("/workspace", Mode::Supervised, "/private")
+    SessionSetup::new("/workspace", Mode::Supervised, "/private", "/state")
         .with_command(vec!["agent".to_owned()])
 }
 

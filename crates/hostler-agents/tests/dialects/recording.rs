@@ -1,10 +1,14 @@
 //! The format of a recording: all that a dialect was given, one entry a line. The recorder shares this file.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use hostler_protocol::Mode;
-use hostler_provider::{Command, Environment, Exit, Resume, Secret, SessionSetup};
+use hostler_provider::{
+    Command, Environment, Exit, McpServer, Query, Resume, Secret, SessionSetup,
+};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// The milliseconds since the process began, and what came then.
@@ -41,6 +45,22 @@ struct Setup {
     background: bool,
     instructions: Option<String>,
     resume: Option<Resume>,
+    #[serde(default)]
+    state_dir: PathBuf,
+    #[serde(default)]
+    options: BTreeMap<String, String>,
+    #[serde(default)]
+    context_window: Option<u64>,
+    #[serde(default)]
+    mcp_servers: Vec<McpServer>,
+    #[serde(default)]
+    skill_folders: Vec<PathBuf>,
+    #[serde(default)]
+    output_schema: Option<Value>,
+    #[serde(default)]
+    fork: bool,
+    #[serde(default)]
+    query: Option<Query>,
 }
 
 impl Setup {
@@ -60,13 +80,28 @@ impl Setup {
             background: setup.background,
             instructions: setup.instructions,
             resume: setup.resume,
+            state_dir: setup.state_dir,
+            options: setup.options,
+            context_window: setup.context_window,
+            mcp_servers: setup.mcp_servers,
+            skill_folders: setup.skill_folders,
+            output_schema: setup.output_schema,
+            fork: setup.fork,
+            query: setup.query,
         };
         Serialize::serialize(&stored, to)
     }
 
     fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<SessionSetup, D::Error> {
         let stored: Self = Deserialize::deserialize(from)?;
-        Ok(SessionSetup::new(stored.cwd, stored.mode, stored.private_dir)
+        Ok(SessionSetup::new(stored.cwd, stored.mode, stored.private_dir, stored.state_dir)
+            .with_options(stored.options)
+            .with_context_window(stored.context_window)
+            .with_mcp_servers(stored.mcp_servers)
+            .with_skill_folders(stored.skill_folders)
+            .with_output_schema(stored.output_schema)
+            .with_fork(stored.fork)
+            .with_query(stored.query)
             .with_command(stored.command)
             .with_env(stored.env)
             .with_model(stored.model)

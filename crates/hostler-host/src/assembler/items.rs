@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use hostler_protocol::{
     EventBody, Item, ItemDelta, ItemEvent, ItemFields, ItemId, ItemKind, ItemStatus, Outcome,
-    TextField, TurnId,
+    TextField, TodoStatus, TurnId,
 };
 use hostler_provider::{ItemReport, MAX_FRAME_BYTES, Text};
 
@@ -18,7 +18,8 @@ impl Assembler {
     pub(crate) fn is_tool_running(&self) -> bool {
         let turn = self.work.running().map(|turn| &turn.id);
         let is_tool = |item: &Item| {
-            !is_prose(&item.kind) && item.kind != ItemKind::Delegation && !item.background
+            let only_waits = matches!(item.kind, ItemKind::Delegation | ItemKind::Prompt);
+            !is_prose(&item.kind) && !only_waits && !item.background
         };
         self.work.items.iter().any(|open| Some(&open.turn) == turn && is_tool(&open.item))
     }
@@ -62,7 +63,7 @@ impl Assembler {
         }
     }
 
-    pub(super) fn end_item(&mut self, id: &ItemId, status: ItemStatus) {
+    pub(crate) fn end_item(&mut self, id: &ItemId, status: ItemStatus) {
         let Some(OpenItem { turn, mut item, .. }) = self.work.item(id).cloned() else { return };
         self.diverged.remove(id);
         item.status = status;
@@ -103,6 +104,19 @@ impl Assembler {
     pub(super) fn forget_ended_items(&mut self) {
         let open: HashSet<_> = self.work.items.iter().map(|open| &open.item.id).collect();
         self.item_keys.retain(|_, id| open.contains(id));
+    }
+
+    pub(super) fn start_own_item(
+        &mut self,
+        kind: ItemKind,
+        fill: impl FnOnce(&mut Item),
+    ) -> ItemId {
+        let mut item = Item::new(ItemId::new(self.mint('i')), kind);
+        (item.title, item.icon) = (default_title(&item.kind, &item.fields), item.kind.to_string());
+        fill(&mut item);
+        let id = item.id.clone();
+        self.emit_in_turn(EventBody::ItemStarted(ItemEvent::new(item)));
+        id
     }
 
     fn start_item(&mut self, report: &ItemReport) -> Option<ItemId> {
@@ -218,6 +232,7 @@ fn merge(item: &mut Item, report: &ItemReport) {
     take(&mut fields.path, &given.path);
     take(&mut fields.tool, &given.tool);
     take(&mut fields.input, &given.input);
+    take(&mut fields.todos, &given.todos);
     match report.title.as_ref().filter(|title| !title.trim().is_empty()) {
         Some(title) => item.title.clone_from(title),
         None if !has_own_title => item.title = default_title(&item.kind, &item.fields),
@@ -226,6 +241,10 @@ fn merge(item: &mut Item, report: &ItemReport) {
 }
 
 fn default_title(kind: &ItemKind, fields: &ItemFields) -> String {
+    if let Some(todos) = &fields.todos {
+        let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+        return format!("{done} of {} done", todos.len());
+    }
     let paths = fields
         .changes
         .iter()

@@ -12,11 +12,13 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use hostler_protocol::{
-    Attempt, EventBody, Failure, Item, ItemEvent, ItemId, ItemKind, ItemStatus, Notice, NoticeCode,
-    Outcome, RequestId, Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
+    Attempt, EventBody, Failure, Item, ItemId, ItemKind, ItemStatus, Notice, NoticeCode, Outcome,
+    RequestId, Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
 };
 use hostler_provider::{Reply, Report};
+use serde_json::Value;
 
+use crate::input::Input;
 use crate::store::{Draft, OpenWork};
 
 /// Of notices and unhandled frames, each, in one turn.
@@ -49,17 +51,18 @@ struct TurnFlags {
 pub(crate) struct Ending {
     pub(crate) outcome: Outcome,
     pub(crate) error: Option<Failure>,
+    pub(crate) output: Option<Value>,
 }
 
 impl From<Outcome> for Ending {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, error: None }
+        Self { outcome, error: None, output: None }
     }
 }
 
 impl From<Failure> for Ending {
     fn from(failure: Failure) -> Self {
-        Self { outcome: Outcome::Failed, error: Some(failure) }
+        Self { outcome: Outcome::Failed, error: Some(failure), output: None }
     }
 }
 
@@ -112,10 +115,13 @@ impl Assembler {
         }
     }
 
-    pub(crate) fn queue_turn(&mut self, command_id: &str, prompt: &str) -> TurnId {
+    pub(crate) fn queue_turn(&mut self, command_id: &str, prompt: Option<&str>) -> TurnId {
         let id = self.new_turn_id();
         let queued = TurnStarted::new(TurnOrigin::User).with_command_id(command_id.to_owned());
-        self.emit(Some(id.clone()), EventBody::TurnQueued(queued.with_input(prompt.to_owned())));
+        self.emit(
+            Some(id.clone()),
+            EventBody::TurnQueued(queued.with_input(prompt.map(str::to_owned))),
+        );
         id
     }
 
@@ -124,19 +130,32 @@ impl Assembler {
         &mut self,
         queued: Option<TurnId>,
         started: TurnStarted,
-        prompt: Option<&str>,
+        prompt: Option<&Input>,
     ) -> TurnId {
         let id = queued.unwrap_or_else(|| self.new_turn_id());
         self.turn = TurnFlags::default();
         self.emit(Some(id.clone()), EventBody::TurnStarted(started));
         if let Some(prompt) = prompt {
-            let mut item = Item::new(ItemId::new(self.mint('i')), ItemKind::Prompt);
-            (item.title, item.icon) = ("Prompt".to_owned(), item.kind.to_string());
-            item.fields.text = Some(prompt.to_owned());
-            self.emit_in_turn(EventBody::ItemStarted(ItemEvent::new(item.clone())));
-            self.end_item(&item.id, ItemStatus::Completed);
+            let item = self.start_prompt(prompt);
+            self.end_item(&item, ItemStatus::Completed);
         }
         id
+    }
+
+    /// Starts a `prompt` item in the running turn. That of a steer stays open until the agent has taken it.
+    pub(crate) fn start_prompt(&mut self, input: &Input) -> ItemId {
+        self.start_own_item(ItemKind::Prompt, |item| {
+            item.fields.text = Some(input.text.clone());
+            item.fields.attachments = Some(input.attachments.clone()).filter(|it| !it.is_empty());
+        })
+    }
+
+    /// Adds a whole item to the running turn, if there is one.
+    pub(crate) fn add_item(&mut self, kind: ItemKind, fill: impl FnOnce(&mut Item)) {
+        if self.work.running().is_some() {
+            let item = self.start_own_item(kind, fill);
+            self.end_item(&item, ItemStatus::Completed);
+        }
     }
 
     /// The model that the running turn's session says it uses.
@@ -153,7 +172,7 @@ impl Assembler {
     }
 
     /// Does nothing if the turn has ended.
-    pub(crate) fn end_turn(&mut self, id: &TurnId, Ending { outcome, error }: Ending) {
+    pub(crate) fn end_turn(&mut self, id: &TurnId, Ending { outcome, error, output }: Ending) {
         if self.work.turn_mut(id).is_none() {
             return;
         }
@@ -166,6 +185,7 @@ impl Assembler {
         let Some(turn) = self.work.turn_mut(id).cloned() else { return };
 
         let mut ended = TurnEnded::new(outcome, turn.provider);
+        ended.output = output;
         ended.error = error.map(|error| error.with_provider(ended.provider.clone()));
         (ended.text, ended.model, ended.files, ended.usage) =
             (turn.text, turn.model, turn.files, turn.usage);
@@ -199,7 +219,7 @@ impl Assembler {
     pub(crate) fn interrupt(&mut self, why: &Failure) {
         self.end_session(&Outcome::Interrupted);
         for id in self.work.turns.iter().map(|turn| turn.id.clone()).collect::<Vec<_>>() {
-            self.end_turn(&id, Ending { outcome: Outcome::Interrupted, error: Some(why.clone()) });
+            self.end_turn(&id, Ending { outcome: Outcome::Interrupted, ..why.clone().into() });
         }
     }
 

@@ -24,7 +24,8 @@ impl Assembler {
             return None;
         }
         let id = RequestId::new(self.mint('r'));
-        let mut request = Request::new(id.clone(), ask.kind, title(ask.action.as_ref()));
+        let mut request = Request::new(id.clone(), ask.kind.clone(), title(&ask));
+        (request.questions, request.schema) = (ask.questions, ask.schema);
         request.item_id = ask.item.and_then(|key| self.item_keys.get(&key)).cloned();
         request.choices = choices(&request.kind, !rules.is_empty());
         (request.action, request.reason, request.rules) = (ask.action, ask.reason, rules);
@@ -80,8 +81,19 @@ impl Assembler {
     }
 }
 
-fn title(action: Option<&Action>) -> String {
-    let Some(action) = action else { return "Review the plan".to_owned() };
+fn title(ask: &Ask) -> String {
+    match (&ask.action, ask.questions.as_slice()) {
+        (Some(action), _) => action_title(action),
+        (_, [only]) => only.text.clone(),
+        (_, several @ [_, ..]) => format!("Answer {} questions", several.len()),
+        _ if ask.kind == RequestKind::Form => {
+            ask.reason.clone().filter(|it| !it.trim().is_empty()).unwrap_or("Fill in a form".into())
+        }
+        _ => "Review the plan".to_owned(),
+    }
+}
+
+fn action_title(action: &Action) -> String {
     let paths = if action.paths.is_empty() { "files".to_owned() } else { action.paths.join(", ") };
     match action.kind {
         ActionKind::Command => format!(
@@ -96,14 +108,18 @@ fn title(action: Option<&Action>) -> String {
 }
 
 fn choices(kind: &RequestKind, can_be_granted: bool) -> Vec<Choice> {
-    let (yes, no) =
-        if *kind == RequestKind::Plan { ("Approve", "Reject") } else { ("Allow", "Deny") };
-    let mut choices = vec![
-        Choice::new(yes, Decision::Allow, Scope::Once),
-        Choice::new(no, Decision::Deny, Scope::Once),
-    ];
-    if can_be_granted {
-        choices.insert(1, Choice::new("Allow for this thread", Decision::Allow, Scope::Thread));
+    let once = |label, decision| Choice::new(label, decision, Scope::Once);
+    match kind {
+        RequestKind::Plan => vec![once("Approve", Decision::Allow), once("Reject", Decision::Deny)],
+        RequestKind::Question | RequestKind::Form => {
+            vec![once("Submit", Decision::Submit), once("Dismiss", Decision::Dismiss)]
+        }
+        _ if can_be_granted => vec![
+            once("Allow", Decision::Allow),
+            Choice::new("Allow for this thread", Decision::Allow, Scope::Thread),
+            Choice::new("Always allow in this folder", Decision::Allow, Scope::Always),
+            once("Deny", Decision::Deny),
+        ],
+        _ => vec![once("Allow", Decision::Allow), once("Deny", Decision::Deny)],
     }
-    choices
 }

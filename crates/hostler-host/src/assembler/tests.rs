@@ -67,10 +67,14 @@ impl Bench {
                 );
                 assembler.close_request(closed, reply);
             }
-            Step::Queue => drop(assembler.queue_turn("c", "queued")),
+            Step::Queue => drop(assembler.queue_turn("c", Some("queued"))),
             Step::Start if open.running().is_none() => {
                 let queued = open.turns.first().map(|turn| turn.id.clone());
-                assembler.start_turn(queued, TurnStarted::new(TurnOrigin::User), Some("prompt"));
+                assembler.start_turn(
+                    queued,
+                    TurnStarted::new(TurnOrigin::User),
+                    Some(&Input::default()),
+                );
             }
             Step::Cancel if open.running().is_some() => assembler.begin_cancel(),
             Step::Start | Step::Cancel => {}

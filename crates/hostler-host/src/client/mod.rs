@@ -1,26 +1,32 @@
 //! The one way to threads: find a runner, send a command, follow events. It holds no state of its own.
 
+mod branches;
+mod controls;
 mod events;
 mod link;
 mod threads;
 
 use std::path::{Path, PathBuf};
 
-use hostler_protocol::{Answer, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId};
+use hostler_protocol::{
+    Answer, Control, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId,
+};
 use hostler_provider::Environment;
 use tokio::net::UnixStream;
 
 pub use self::events::Events;
 use self::link::Call;
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
+use crate::grants::{self, Grant};
 use crate::home::Home;
+use crate::input::Upload;
 use crate::options::TurnOptions;
 use crate::plan::Context;
 use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Journal, Receipt, ThreadFiles};
-use crate::trust;
 use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
+use crate::{schema, trust};
 
 /// Without letters that are easily misread. Twelve of them make 60 bits.
 const ID_ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -100,6 +106,16 @@ impl Client {
         trust::trusted_folders(&self.context.home)
     }
 
+    /// The rules from answers with scope `always`.
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        grants::all(&self.context.home)
+    }
+
+    /// It stops holding at once, also in turns that are running. False if it was gone already.
+    pub fn remove_grant(&self, grant: &Grant) -> Result<bool> {
+        grants::remove(&self.context.home, grant)
+    }
+
     /// Makes a thread and starts its first turn. If the prompt is refused, no thread is left.
     pub async fn start(
         &self,
@@ -107,9 +123,10 @@ impl Client {
         prompt: &str,
         options: &TurnOptions,
     ) -> Result<Accepted> {
-        let files = ThreadFiles { home: self.context.home.clone(), id: new_thread_id() };
+        let submission = self.submission(&settings, Some(prompt), options).await?;
+        let files = self.new_files();
         Journal::create(&files, settings)?;
-        match self.prompt(&files.id, prompt, options).await {
+        match self.submit(&files.id, submission).await {
             Ok(accepted) => Ok(Accepted { after: 0, ..accepted }),
             Err(refusal) => {
                 self.remove(&files.id, false).await.ok();
@@ -125,29 +142,36 @@ impl Client {
         prompt: &str,
         options: &TurnOptions,
     ) -> Result<Accepted> {
-        if prompt.len() > MAX_PROMPT_BYTES {
-            let message = format!(
-                "the prompt has {} bytes, and the limit is {} MiB",
-                prompt.len(),
-                MAX_PROMPT_BYTES >> 20
-            );
-            return Err(mistake(
-                "prompt_too_large",
-                message,
-                "put the text in a file, and ask the agent to read it",
-            ));
-        }
+        let current = self.thread(id).await?.settings;
+        self.submit(id, self.submission(&current, Some(prompt), options).await?).await
+    }
+
+    async fn submission(
+        &self,
+        current: &ThreadSettings,
+        prompt: Option<&str>,
+        options: &TurnOptions,
+    ) -> Result<Submission> {
+        prompt.map_or(Ok(()), check_length)?;
+        options.output_schema.as_ref().map_or(Ok(()), schema::check_output_schema)?;
         let Context { config_file, env, .. } = self.context.clone();
-        let submission =
-            Submission { text: prompt.to_owned(), options: options.clone(), config_file, env };
+        let (text, files) = (prompt.map(str::to_owned), read_files(&options.files).await?);
+        if files.iter().any(Upload::is_image) {
+            let settings = self.context.settings(current.cwd.as_ref(), Some(current), options)?;
+            self.require(&settings, Control::Images).await?;
+        }
+        let keys = self.context.fetch_keys(current, options).await?;
+        Ok(Submission { text, files, options: options.clone(), config_file, env, keys })
+    }
+
+    async fn submit(&self, id: &ThreadId, submission: Submission) -> Result<Accepted> {
+        let is_detached = submission.options.detach;
         let call = Call::new(self.files(id)?, Order::Prompt(submission.into()));
         match call.send(Some((&self.launcher, &self.context.registry))).await? {
-            Some((Some(Receipt::Accepted { turn, after }), stream)) => Ok(Accepted {
-                thread: id.clone(),
-                turn,
-                after,
-                _lease: (!options.detach).then_some(stream),
-            }),
+            Some((Some(Receipt::Accepted { turn, after }), stream)) => {
+                let _lease = (!is_detached).then_some(stream);
+                Ok(Accepted { thread: id.clone(), turn, after, _lease })
+            }
             _ => Err("the runner gave no turn").doing("send the prompt"),
         }
     }
@@ -188,6 +212,16 @@ impl Client {
         blocking(move || Events::open(files, after)).await
     }
 
+    /// Carries out an order, starting a runner for it if there is none.
+    async fn order(&self, id: &ThreadId, order: Order) -> Result<()> {
+        let call = Call::new(self.files(id)?, order);
+        call.send(Some((&self.launcher, &self.context.registry))).await.map(drop)
+    }
+
+    fn new_files(&self) -> ThreadFiles {
+        ThreadFiles { home: self.context.home.clone(), id: new_thread_id() }
+    }
+
     fn files(&self, id: &ThreadId) -> Result<ThreadFiles> {
         // The id becomes part of paths.
         let files = ThreadFiles { home: self.context.home.clone(), id: id.clone() };
@@ -195,6 +229,27 @@ impl Client {
             && id.as_str().bytes().all(|byte| ID_ALPHABET.contains(&byte));
         if is_id && files.folder().exists() { Ok(files) } else { Err(files.not_found()) }
     }
+}
+
+fn check_length(prompt: &str) -> Result<()> {
+    if prompt.len() <= MAX_PROMPT_BYTES {
+        return Ok(());
+    }
+    let (bytes, limit) = (prompt.len(), MAX_PROMPT_BYTES >> 20);
+    let message = format!("the prompt has {bytes} bytes, and the limit is {limit} MiB");
+    Err(mistake(
+        "prompt_too_large",
+        message,
+        "put the text in a file, and ask the agent to read it",
+    ))
+}
+
+async fn read_files(paths: &[PathBuf]) -> Result<Vec<Upload>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let paths = paths.to_vec();
+    blocking(move || Upload::read_all(&paths)).await
 }
 
 fn new_thread_id() -> ThreadId {

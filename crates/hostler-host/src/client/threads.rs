@@ -11,6 +11,7 @@ use super::Client;
 use super::link::{Call, LOCK_PAUSE};
 use crate::error::{Doing, Result, blocking, mistake};
 use crate::home::Home;
+use crate::options::ThreadFilter;
 use crate::recovery;
 use crate::store::{Lock, ThreadFiles, ThreadState, index, thread_not_found};
 use crate::wire::Order;
@@ -23,7 +24,7 @@ impl Client {
     pub async fn find_thread(&self, text: &str) -> Result<ThreadId> {
         if text == "last" {
             return self
-                .threads(None, 1)
+                .threads(&ThreadFilter::default().with_archived(None).with_limit(1_usize))
                 .await?
                 .pop()
                 .map(|thread| thread.id)
@@ -49,12 +50,11 @@ impl Client {
         self.state(id).await?.thread().ok_or_else(|| thread_not_found(id.as_str()))
     }
 
-    /// The latest threads first, of the folder `cwd` or of all.
-    pub async fn threads(&self, cwd: Option<&Path>, limit: usize) -> Result<Vec<Thread>> {
-        let cwd = cwd.map(|cwd| std::fs::canonicalize(cwd).unwrap_or_else(|_| cwd.to_owned()));
-        let (home, cwd) =
-            (self.context.home.clone(), cwd.map(|cwd| cwd.to_string_lossy().into_owned()));
-        blocking(move || list(&home, cwd.as_deref(), limit)).await
+    /// The one with the latest prompt first.
+    pub async fn threads(&self, filter: &ThreadFilter) -> Result<Vec<Thread>> {
+        let (home, mut filter) = (self.context.home.clone(), filter.clone());
+        filter.cwd = filter.cwd.map(|cwd| std::fs::canonicalize(&cwd).unwrap_or(cwd));
+        blocking(move || list(&home, &filter)).await
     }
 
     /// The running turn, or else the last one to run, with the `seq` after which its start comes.
@@ -81,11 +81,12 @@ impl Client {
             // This ends what a dead runner left. Failing that, the lock is taken anew.
             let journal = recovery::open(lock);
             let _lock = if journal.is_ok() { None } else { Lock::try_take(&files)? };
-            index::remove(&files.home, &files.id)?;
             // Without its log, nobody who gets at the lock while the folder goes can use the thread.
             std::fs::remove_file(files.log()).ok();
             fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
             std::fs::remove_file(files.live_mark()).ok();
+            // Last, since it needs room on the disk. A row with no thread is never listed.
+            index::remove(&files.home, &files.id).ok();
             Ok(())
         })
         .await
@@ -107,7 +108,7 @@ async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {
     }
 }
 
-fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
+fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     if !home.threads().exists() {
         return Ok(Vec::new());
     }
@@ -115,13 +116,18 @@ fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
     let current =
         |id| recovery::current_state(&ThreadFiles { home: home.clone(), id }).ok()?.thread();
     let mut threads: Vec<_> = index::ids_in(&home.live()).into_iter().filter_map(current).collect();
-    threads.retain(|thread| cwd.is_none_or(|cwd| thread.settings.cwd == cwd));
-    let mut indexed = index::list(home, cwd, limit)?;
+    // A stale row can take the place of one that belongs.
+    let mut indexed =
+        index::list(home, &filter.clone().with_limit(filter.limit.saturating_add(threads.len())))?;
     indexed.retain(|row| {
         home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id)
     });
+    threads.retain(|Thread { settings, .. }| {
+        filter.cwd.as_ref().is_none_or(|cwd| Path::new(&settings.cwd) == cwd)
+            && filter.archived.is_none_or(|archived| settings.archived == archived)
+    });
     threads.extend(indexed);
-    threads.sort_by_key(|thread| Reverse(thread.updated_at));
-    threads.truncate(limit);
+    threads.sort_by_key(|thread| Reverse(thread.prompted_at));
+    threads.truncate(filter.limit);
     Ok(threads)
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::{Children, Environment, Secret};
+use hostler_provider::{Environment, Secret, SignIn};
 use tokio::io::AsyncReadExt;
 
 use super::environment::search_path;
@@ -48,7 +48,7 @@ impl Credential {
         }
         let usual = &profile.declaration.key_variables;
         let set_by_config = usual.iter().any(|name| agent_env.get(name).is_some());
-        if set_by_config || profile.kind.provider.is_signed_in(agent_env) {
+        if set_by_config || profile.kind.provider.sign_in(agent_env) != SignIn::SignedOut {
             return Ok(Self::SignedIn);
         }
         let found = usual.iter().find_map(|name| {
@@ -79,42 +79,44 @@ impl Credential {
         }
     }
 
-    /// A key command runs in `folder`.
-    pub(super) async fn key(
-        &self,
-        env: &Environment,
-        folder: &Path,
-        children: &Children,
-    ) -> Result<Option<Secret>> {
-        match self {
-            Self::SignedIn | Self::SignedOut => Ok(None),
-            Self::Placeholder => Ok(Some(Secret::new(PLACEHOLDER))),
-            Self::Named(key) | Self::Usual { key, .. } => Ok(Some(key.clone())),
-            Self::Command(Given { value, origin }) => {
-                let run = tokio::time::timeout(COMMAND_TIMEOUT, run(value, env, folder, children));
-                let late = |_| Err(format!("did not end in {} s", COMMAND_TIMEOUT.as_secs()));
-                let output = run.await.unwrap_or_else(late).map_err(|problem| {
-                    let hint = "run it yourself to see why; hostler never shows its output";
-                    missing(origin, format!("the key command {problem}"), hint)
-                })?;
-                clean(&output, "the key command's output", origin).map(Some)
+    /// `printed` is what the key command gave, if there is one.
+    pub(super) fn key(&self, printed: Option<&str>) -> Result<Option<Secret>> {
+        match (self, printed) {
+            (Self::SignedIn | Self::SignedOut, _) => Ok(None),
+            (Self::Placeholder, _) => Ok(Some(Secret::new(PLACEHOLDER))),
+            (Self::Named(key) | Self::Usual { key, .. }, _) => Ok(Some(key.clone())),
+            (Self::Command(_), Some(key)) => Ok(Some(Secret::new(key))),
+            (Self::Command(Given { origin, .. }), None) => {
+                let problem = "the thread's provider changed after the prompt was sent, so its key command has not run";
+                Err(missing(origin, problem.to_owned(), "send the prompt again"))
             }
         }
     }
 }
 
-/// The error completes "the key command …".
-async fn run(
-    words: &[String],
+/// Runs in the client, where it can ask on the terminal and leave a helper such as gpg-agent running.
+pub(super) async fn run_command(
+    Given { value, origin }: &Given<Vec<String>>,
     env: &Environment,
     folder: &Path,
-    children: &Children,
-) -> Result<String, String> {
+) -> Result<Secret> {
+    let run = tokio::time::timeout(COMMAND_TIMEOUT, run(value, env, folder));
+    let late = |_| Err(format!("did not end in {} s", COMMAND_TIMEOUT.as_secs()));
+    let output = run.await.unwrap_or_else(late).map_err(|problem| {
+        let hint = "run it yourself to see why; hostler never shows its output";
+        missing(origin, format!("the key command {problem}"), hint)
+    })?;
+    clean(&output, "the key command's output", origin)
+}
+
+/// The error completes "the key command …".
+async fn run(words: &[String], env: &Environment, folder: &Path) -> Result<String, String> {
     let (program, args) = words.split_first().ok_or("is empty")?;
     let mut command = tokio::process::Command::new(program);
     command.args(args).env_clear().envs(env.iter()).env("PATH", search_path(env));
     command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = children.spawn(&mut command).map_err(|why| format!("did not start: {why}"))?;
+    let mut child =
+        command.kill_on_drop(true).spawn().map_err(|why| format!("did not start: {why}"))?;
     let mut stdout = child.stdout.take().ok_or("has no output")?;
     let mut output = Vec::new();
     // Its exit ends the reading too: an agent that it leaves running may hold the pipe open.

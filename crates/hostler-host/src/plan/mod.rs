@@ -10,20 +10,24 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hostler_protocol::{Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
-use hostler_provider::{Children, Declaration, Environment, Provider, Secret, SessionSetup};
+use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
+use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup};
 
 use self::key::Credential;
 use self::providers::{Start, with_options};
 pub(crate) use crate::config::Timeouts;
 use crate::config::values::{check_mode, check_variable_glob, split_provider};
 use crate::config::{Config, KeySource, Origin, Profile, Text};
+use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
 use crate::options::TurnOptions;
 use crate::policy::{Places, Policy, RULE_HINT, Rule};
 use crate::registry::Registry;
 use crate::trust;
+
+/// They are repeated in every `thread.updated` and checkpoint.
+const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
 
 /// Each call reads the config again.
 #[derive(Clone)]
@@ -77,6 +81,13 @@ impl Context {
         Ok(settings)
     }
 
+    /// Refuses a control that the thread's provider lacks. Blocks.
+    pub(crate) fn require(&self, settings: &ThreadSettings, control: &Control) -> Result<()> {
+        let config = self.config()?;
+        let capabilities = &profile(&config, &settings.provider)?.declaration.capabilities;
+        controls::require(&settings.provider, capabilities, control).map_err(blame(settings))
+    }
+
     /// The provider's settings in the thread's folder, if the user has not yet said yes or no to it.
     pub(crate) fn undecided_settings(&self, settings: &ThreadSettings) -> Result<Vec<String>> {
         let (config, folder) = (self.config()?, Path::new(&settings.cwd));
@@ -87,28 +98,52 @@ impl Context {
         })
     }
 
-    /// May run the key command.
-    pub(crate) async fn plan(
+    /// Runs the key command of the provider that a turn would get. Gives the key by the provider's name.
+    pub(crate) async fn fetch_keys(
+        &self,
+        current: &ThreadSettings,
+        options: &TurnOptions,
+    ) -> Result<Environment> {
+        let config = self.config_with(options)?;
+        let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
+        let Checked { start, .. } =
+            self.check(&config, &settings, options).map_err(blame(&settings))?;
+        let mut keys = Environment::default();
+        if let Credential::Command(command) = &start.credential {
+            let folder = config.path.parent().unwrap_or(Path::new("/"));
+            let key =
+                key::run_command(command, &self.env, folder).await.map_err(blame(&settings))?;
+            keys.set(settings.provider, key.expose());
+        }
+        Ok(keys)
+    }
+
+    /// `keys` are from [`Self::fetch_keys`].
+    pub(crate) fn plan(
         &self,
         current: &ThreadSettings,
         options: &TurnOptions,
         private_dir: &Path,
-        children: &Children,
+        keys: &Environment,
     ) -> Result<Plan> {
         let config = self.config_with(options)?;
         let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
         let Checked { profile, start, mode, trusted, turn_notices, session_notices } =
             self.check(&config, &settings, options).map_err(blame(&settings))?;
-        let config_folder = config.path.parent().unwrap_or(Path::new("/"));
-        let key = start.credential.key(&self.env, config_folder, children).await;
-        let key = key.map_err(blame(&settings))?;
+        let key = start.credential.key(keys.get(&settings.provider)).map_err(blame(&settings))?;
         if let Some(home) = &profile.home {
             create_private_dir(home).doing("create the provider's `home`")?;
         }
         let real_key =
             key.as_ref().filter(|_| !matches!(start.credential, Credential::Placeholder));
         let secrets = self.secrets(&config, &profile, &start.env, real_key);
-        let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir)
+        let state_dir = self.home.provider_state(&profile.name);
+        let takes_schema = profile.declaration.capabilities.is_native(&Control::OutputSchema);
+        let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
+            .with_options(settings.options.model_options.clone())
+            .with_context_window(profile.context_window)
+            .with_instructions(settings.instructions.clone())
+            .with_output_schema(options.output_schema.clone().filter(|_| takes_schema))
             .with_command(start.command)
             .with_env(start.env)
             .with_model(settings.model.clone().or(profile.model))
@@ -175,7 +210,15 @@ impl Context {
             .with_base_url(options.base_url.as_deref().map(|url| url.trim().to_owned()))
             .with_key_env(options.key_env.clone());
         let named = options.provider.as_deref().map(split_provider);
-        let folder = trust::existing_folder(current.map_or(cwd, |it| Path::new(&it.cwd)))?;
+        let folder = match current {
+            Some(current) => trust::existing_folder(current.cwd.as_ref()).map_err(|failure| {
+                failure.with_hint(
+                    "a thread stays in its folder: bring that back, or start a new thread"
+                        .to_owned(),
+                )
+            })?,
+            None => trust::existing_folder(cwd)?,
+        };
         let mut settings = match current {
             Some(current) => current.clone(),
             None => {
@@ -200,6 +243,10 @@ impl Context {
         settings.options.base_url = given.base_url.or(settings.options.base_url);
         settings.options.key_env = given.key_env.or(settings.options.key_env);
         settings.model = chosen_model(options)?.or(settings.model);
+        settings.options.model_options.extend(options.model_options.clone());
+        if let Some(text) = &options.instructions {
+            settings.instructions = checked_instructions(text)?;
+        }
         let mode = options.mode.clone().unwrap_or(settings.mode);
         settings.mode = check_mode(mode, &Origin::flag("--mode"))?;
         Ok(settings)
@@ -211,6 +258,10 @@ impl Context {
         settings: &ThreadSettings,
         options: &TurnOptions,
     ) -> Result<Checked> {
+        if settings.archived {
+            let hint = "`hostler unarchive` brings it back";
+            return Err(mistake("thread_archived", "the thread is archived", hint));
+        }
         let profile = with_options(profile(config, &settings.provider)?, &settings.options)?;
         let (mode, narrowed) = enforcement::narrow(&settings.mode, &config.max_mode, &profile)?;
         let mut session_notices =
@@ -289,6 +340,16 @@ fn chosen_model(options: &TurnOptions) -> Result<Option<String>> {
         }
         (first, second) => Ok(first.or(second).map(str::to_owned)),
     }
+}
+
+/// Blank text takes the thread's instructions away.
+fn checked_instructions(text: &str) -> Result<Option<String>> {
+    if text.len() > MAX_INSTRUCTION_BYTES {
+        let message =
+            format!("the instructions have {} bytes, and the limit is 64 KiB", text.len());
+        return Err(mistake("instructions_too_large", message, "put them in AGENTS.md"));
+    }
+    Ok((!text.trim().is_empty()).then(|| text.to_owned()))
 }
 
 fn blame(settings: &ThreadSettings) -> impl Fn(Box<Failure>) -> Box<Failure> {

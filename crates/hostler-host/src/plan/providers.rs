@@ -136,9 +136,14 @@ fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {
             false => format!("is not on PATH ({path})"),
         };
         let is_usual = matches!(&declaration.program, Program::Named(usual) if usual == program);
-        let hint = declaration.install_hint.clone().filter(|_| is_usual).unwrap_or_else(|| {
-            format!("install it, or correct `command` in the config's [providers.{name}]")
-        });
+        let hint = declaration
+            .install_command
+            .as_ref()
+            .filter(|_| is_usual)
+            .map(|command| format!("run `{command}`"))
+            .unwrap_or_else(|| {
+                format!("install it, or correct `command` in the config's [providers.{name}]")
+            });
         let message = format!("`{name}` is not installed: `{program}` {problem}");
         return Err(Failure::new(ErrorCategory::NotInstalled, message).with_hint(hint).into());
     };

@@ -3,12 +3,16 @@
 //! It is one loop. Each pass takes one thing that happened, decides all that follows from it, and commits: the
 //! events are written first, and only then does anyone hear of them.
 
+mod answers;
+mod attempt;
 mod intake;
 mod launch;
 mod reports;
 mod requests;
 mod server;
 mod session;
+mod steer;
+mod thread;
 mod turns;
 
 use std::collections::VecDeque;
@@ -20,12 +24,12 @@ use hostler_provider::Command;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use self::intake::Intake;
+use self::intake::Arrival;
 pub(crate) use self::launch::Launcher;
 pub use self::launch::{RUNNER_ARGUMENT, runner_main};
-use self::server::{Message, Server};
+use self::server::{Incoming, Message, Server};
 use self::session::{Session, SessionEvent};
-use self::turns::{Queued, Terms, Turn};
+use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
 use crate::error::{Doing, Result, blocking};
 use crate::process::Family;
@@ -47,8 +51,7 @@ struct Runner {
     assembler: Assembler,
     server: Server,
     family: Family,
-    intake: Intake,
-    queue: VecDeque<Queued>,
+    queue: VecDeque<(TurnId, Arrival)>,
     turn: Option<Turn>,
     /// Those of the latest prompt to start. They also govern what the agent does after that turn.
     terms: Option<Terms>,
@@ -98,7 +101,6 @@ impl Runner {
             journal,
             server,
             family,
-            intake: Intake::default(),
             queue: VecDeque::new(),
             turn: None,
             terms: None,
@@ -139,23 +141,23 @@ impl Runner {
                 return Ok(());
             }
             let expiries = self.expiries.iter().map(|(_, at)| *at);
-            let wake_at =
-                expiries.chain(leave_at).chain(self.turn_deadline().map(|(at, _)| at)).min();
+            let timeouts = self.queue.iter().filter_map(|(_, arrival)| arrival.deadline());
+            let turn_deadline = self.turn_deadline().map(|(at, _)| at);
+            let wake_at = expiries.chain(timeouts).chain(leave_at).chain(turn_deadline).min();
             tokio::select! {
-                message = self.server.next() => self.handle_message(message)?,
-                (pending, plan) = self.intake.next_plan() => self.admit(pending, plan)?,
-                event = or_never(self.session.as_mut().map(Session::next)) => match event {
-                    SessionEvent::Reports(reports) => self.handle_reports(reports)?,
-                    SessionEvent::Ended(failure) => self.handle_session_end(failure),
-                },
-                () = or_never(wake_at.map(sleep_until)) => {
-                    self.expire_requests();
-                    self.check_turn_deadline();
-                }
-                () = &mut stop, if !self.is_leaving => self.leave(Outcome::Interrupted),
-            }
+                            message = self.server.next() => self.handle_message(message)?,
+                            event = or_never(self.session.as_mut().map(Session::next)) => match event {
+                                SessionEvent::Reports(reports) => self.handle_reports(reports)?,
+                                SessionEvent::Ended(failure) => self.handle_session_end(failure),
+                            },
+                            () = or_never(wake_at.map(sleep_until)) => {
+                                self.expire_requests();
+            self.expire_queued_turns();
+                                self.check_turn_deadline();
+                            }
+                            () = &mut stop, if !self.is_leaving => self.leave(Outcome::Interrupted),
+                        }
             self.advance().await?;
-            self.plan_next_prompt()?;
             self.commit()?;
         }
     }
@@ -169,28 +171,35 @@ impl Runner {
             }
         };
         self.has_had_command = true;
-        match incoming.order {
-            Order::Prompt(submission) => self.receive_prompt(*submission, incoming.caller),
-            Order::Answer(request, answer) => {
-                let response = self.answer(request, answer, &incoming.caller)?;
-                self.responses.push((incoming.caller.responder, response));
-            }
+        let Incoming { order, caller } = incoming;
+        let response = match order {
             Order::Cancel(turns) => {
                 turns.iter().for_each(|turn| self.cancel(turn));
-                self.cancels.push((turns, incoming.caller.responder));
+                self.cancels.push((turns, caller.responder));
+                return Ok(());
             }
+            _ if let Some(response) = self.receipt(&caller) => response,
+            // Its client sends it again, to the next runner.
+            Order::Prompt(_) if self.is_leaving => return Ok(()),
+            Order::Prompt(submission) => self.receive_prompt(*submission, &caller)?,
+            Order::Answer(request, answer) => self.answer(request, answer, &caller)?,
+            Order::Steer { text, files } => self.steer(text, files, &caller)?,
+            Order::Rename(title) => self.update_thread(|it| it.title = Some(title))?,
+            Order::SetArchived(archived) => self.update_thread(|it| it.archived = archived)?,
+            Order::Rewind(rewind) => self.rewind(rewind, &caller)?,
             Order::Leave => {
                 self.leave(Outcome::Cancelled);
-                self.responses.push((incoming.caller.responder, Ok(None)));
+                Ok(None)
             }
-        }
+        };
+        self.responses.push((caller.responder, response));
         Ok(())
     }
 
     /// `None` while there is work.
     fn leave_at(&self) -> Option<Instant> {
         let work = self.assembler.work();
-        if !work.turns.is_empty() || !self.intake.is_empty() {
+        if !work.turns.is_empty() {
             return None;
         }
         match self.terms.as_ref().filter(|terms| terms.options.detach && self.session.is_some()) {

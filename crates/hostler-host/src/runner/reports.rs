@@ -1,19 +1,20 @@
 //! What the runner makes of a session's reports and of its end.
 
 use hostler_protocol::{
-    ErrorCategory, EventBody, Failure, NoticeCode, Outcome, SessionOrigin, SessionStarted,
-    TurnOrigin, TurnStarted,
+    ErrorCategory, EventBody, Failure, ItemKind, NoticeCode, Outcome, SessionOrigin,
+    SessionStarted, TurnOrigin, TurnStarted,
 };
-use hostler_provider::{Report, Resume, SessionInfo, TurnEnd};
+use hostler_provider::{Image, Report, Resume, SessionInfo, TurnEnd};
 use tokio::time::Instant;
 
 use super::Runner;
 use super::session::{CLOSE_CALMLY, CLOSE_QUICKLY};
-use super::turns::{Phase, Turn};
+use super::turns::{Phase, Task, Turn};
 use crate::assembler::Ending;
 use crate::error::Result;
 use crate::process::ProcessId;
 use crate::store::{HeldSession, Record};
+use crate::{controls, input, schema};
 
 impl Runner {
     pub(super) fn handle_reports(&mut self, reports: Vec<Report>) -> Result<()> {
@@ -40,6 +41,11 @@ impl Runner {
                 Report::Lost(reason) => self.handle_lost(reason),
                 Report::Holds(resume) => self.store_session(resume)?,
                 Report::AgentTurn => self.handle_agent_turn()?,
+                Report::Steered(id) => self.handle_steered(&id),
+                Report::Image(image) => self.handle_image(&image)?,
+                Report::Output(output) => {
+                    self.turn.iter_mut().for_each(|turn| turn.output = Some(output.clone()))
+                }
                 Report::Ask(ask) => self.handle_ask(ask),
                 Report::TurnEnded(end) => self.handle_turn_end(end),
                 other => self.assembler.report(other),
@@ -61,11 +67,8 @@ impl Runner {
             }
             None => {}
         }
-        let mut capabilities = terms.plan.declaration.capabilities.clone();
-        if let Some(narrower) = info.capabilities {
-            capabilities.modes.retain(|mode| narrower.modes.contains(mode));
-            capabilities.resume &= narrower.resume;
-        }
+        let declared = &terms.plan.declaration.capabilities;
+        let capabilities = controls::narrowed(declared, info.capabilities.as_ref());
         let started = SessionStarted::new(
             &session.provider,
             info.native_id,
@@ -73,16 +76,28 @@ impl Runner {
             capabilities,
         )
         .with_model(info.model.or_else(|| terms.plan.setup.model.clone()))
-        .with_context_lost(session.origin != SessionOrigin::Resumed && session.reason.is_some())
+        .with_context_lost(!session.has_history() && session.reason.is_some())
         .with_reason(session.reason.clone());
         self.assembler.emit_in_turn(EventBody::SessionStarted(started));
+    }
+
+    fn handle_image(&mut self, image: &Image) -> Result<()> {
+        if self.turn.is_some() {
+            match input::store_image(image, &self.journal)? {
+                Some(blob) => {
+                    self.assembler.add_item(ItemKind::Image, |item| item.blob = Some(blob))
+                }
+                None => self.assembler.report(Report::Unhandled(image.base64.clone())),
+            }
+        }
+        Ok(())
     }
 
     fn handle_lost(&mut self, reason: String) {
         let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) else { return };
         match &turn.phase {
             Phase::Cancelling(ending, _) => turn.phase = Phase::Closing(ending.clone()),
-            _ if session.origin == SessionOrigin::Resumed => {
+            _ if session.has_history() => {
                 turn.lost = Some(format!("the earlier session could not be resumed: {reason}"));
                 turn.phase = Phase::NeedsSession;
             }
@@ -100,7 +115,7 @@ impl Runner {
     fn store_session(&mut self, resume: Resume) -> Result<()> {
         let Some(session) = &mut self.session else { return Ok(()) };
         session.holds_through = self.turn.as_ref().map_or(session.holds_through, |turn| turn.seq);
-        let held = HeldSession { resume, holds_through: session.holds_through };
+        let held = HeldSession { resume, holds_through: session.holds_through, branch: None };
         if self.journal.state().sessions.get(&session.provider) == Some(&held) {
             return Ok(());
         }
@@ -119,7 +134,7 @@ impl Runner {
             .get(&session.provider)
             .filter(|_| is_current)
             .map(|held| held.resume.clone());
-        self.open_turn(None, TurnStarted::new(TurnOrigin::Agent), None)?;
+        self.open_turn(None, TurnStarted::new(TurnOrigin::Agent), Task::AgentsOwn, Instant::now())?;
         held.map_or(Ok(()), |resume| self.store_session(resume))
     }
 
@@ -146,7 +161,16 @@ impl Runner {
             (Phase::Running, TurnEnd::Cancelled) if !turn.has_denial => {
                 Failure::new(ErrorCategory::Unknown, "the agent stopped the turn by itself").into()
             }
-            (Phase::Running, _) => Outcome::Completed.into(),
+            (Phase::Running, _) => match (&terms.options.output_schema, &turn.task) {
+                (Some(schema), Task::Prompt(_)) => {
+                    let message = self.assembler.work().last_message();
+                    match schema::output(schema, turn.output.take(), message) {
+                        Ok(output) => Ending { output: Some(output), ..Outcome::Completed.into() },
+                        Err(miss) => (*miss).into(),
+                    }
+                }
+                _ => Outcome::Completed.into(),
+            },
             _ => return,
         };
         if session.info.is_none()
@@ -179,11 +203,7 @@ impl Runner {
                 None
             }
             // An agent that dies of resuming would otherwise fail every later turn.
-            Some(turn)
-                if has_crashed
-                    && session.info.is_none()
-                    && session.origin == SessionOrigin::Resumed =>
-            {
+            Some(turn) if has_crashed && session.info.is_none() && session.has_history() => {
                 turn.lost =
                     Some(format!("the earlier session could not be resumed: {}", failure.message));
                 turn.phase = Phase::NeedsSession;

@@ -1,31 +1,37 @@
 //! Who answers a request: policy, a person, or nobody.
 
+use std::collections::BTreeSet;
+
 use hostler_protocol::{
-    Answer, Decider, DeciderKind, Decision, EventBody, Mode, Request, RequestClosed, RequestId,
-    RequestKind, RequestOutcome, Scope,
+    Answer, Decider, DeciderKind, Decision, EventBody, Mode, Notice, NoticeCode, RequestClosed,
+    RequestId, RequestKind, RequestOutcome, Scope,
 };
 use hostler_provider::{Ask, Reply};
 use tokio::time::Instant;
 
 use super::Runner;
+use super::answers::{reply_to, take_secrets};
 use super::intake::own_descendant;
 use super::server::Caller;
 use crate::error::{Result, mistake, request_not_open};
+use crate::grants;
 use crate::options::OnRequest;
 use crate::policy::Verdict;
 use crate::wire::Response;
 
-const DENIED: &str = "The user denied this.";
-const NOBODY_THERE: &str =
-    "This needs a person's approval, and nobody is there to give it. Do not try it another way.";
-const NOBODY_IN_TIME: &str =
-    "This needs a person's approval, and nobody gave it in time. Do not try it another way.";
+const NOBODY_THERE: &str = "nobody is there to give it";
+const NOBODY_IN_TIME: &str = "nobody gave it in time";
 
 impl Runner {
     pub(super) fn handle_ask(&mut self, ask: Ask) {
         let Some(terms) = &self.terms else { return };
         let action = ask.action.as_ref().filter(|_| ask.kind == RequestKind::Approval);
-        let grants: Vec<_> = self.journal.state().grants.iter().cloned().collect();
+        let lasting = grants::of_folder(&self.journal.files().home, &terms.plan.setup.cwd);
+        let lasting = lasting.unwrap_or_else(|failure| {
+            self.assembler.report(Notice::new(NoticeCode::Limit, failure.message).into());
+            BTreeSet::new()
+        });
+        let grants: Vec<_> = self.journal.state().grants.iter().cloned().chain(lasting).collect();
         let verdict = action.map_or(Verdict::Ask, |action| terms.policy.decide(action, &grants));
         let rules = action.map(|action| terms.policy.rules_for(action)).unwrap_or_default();
         let (on_request, expiry) =
@@ -59,12 +65,9 @@ impl Runner {
     pub(super) fn answer(
         &mut self,
         id: RequestId,
-        answer: Answer,
+        mut answer: Answer,
         caller: &Caller,
     ) -> Result<Response> {
-        if let Some(response) = self.receipt(caller) {
-            return Ok(response);
-        }
         if caller.is_descendant {
             return Ok(Err(own_descendant("answer its own requests")));
         }
@@ -75,6 +78,14 @@ impl Runner {
             Ok(reply) => reply,
             Err(refusal) => return Ok(Err(refusal)),
         };
+        if answer.scope == Some(Scope::Always) {
+            let folder = self.journal.thread()?.settings.cwd;
+            let added = grants::add(&self.journal.files().home, folder.as_ref(), &request.rules);
+            if let Err(refusal) = added {
+                return Ok(Err(refusal));
+            }
+        }
+        self.journal.add_secrets(&take_secrets(request, &mut answer))?;
         if request.kind == RequestKind::Plan && reply == Reply::Allow {
             let settings = self.journal.thread()?.settings;
             if let Err(refusal) = self.leave_plan_mode() {
@@ -107,42 +118,24 @@ impl Runner {
         Ok(())
     }
 
-    fn close_unanswered(&mut self, id: RequestId, words: &str) {
+    fn close_unanswered(&mut self, id: RequestId, why: &str) {
+        let kind = self.assembler.work().request(&id).map(|open| &open.request.kind);
+        let words = match kind {
+            Some(RequestKind::Question | RequestKind::Form) => {
+                format!("This needs a person's answer, and {why}. Go on without it if you can.")
+            }
+            _ => format!("This needs a person's approval, and {why}. Do not try it another way."),
+        };
         let closed =
             RequestClosed::new(id, RequestOutcome::Unanswered, Decider::new(DeciderKind::Host));
-        self.close_request(closed, Reply::Unanswered(words.to_owned()));
+        self.close_request(closed, Reply::Unanswered(words));
     }
 
     fn close_request(&mut self, closed: RequestClosed, reply: Reply) {
         if let Some(turn) = &mut self.turn {
-            turn.has_denial |= reply != Reply::Allow;
+            turn.has_denial |= matches!(reply, Reply::Deny(_) | Reply::Unanswered(_));
         }
         self.last_activity = Instant::now();
         self.assembler.close_request(closed, reply);
     }
-}
-
-fn reply_to(request: &Request, answer: &Answer) -> Result<Reply> {
-    let scope = answer.scope.clone().unwrap_or(Scope::Once);
-    if !request
-        .choices
-        .iter()
-        .any(|choice| choice.decision == answer.decision && choice.scope == scope)
-    {
-        let offered: Vec<_> =
-            request.choices.iter().map(|it| format!("{} ({})", it.decision, it.scope)).collect();
-        let message =
-            format!("request {} cannot be answered with {} ({scope})", request.id, answer.decision);
-        return Err(mistake(
-            "answer_not_offered",
-            message,
-            format!("it takes: {}", offered.join(", ")),
-        ));
-    }
-    let reason = answer.message.clone().filter(|message| !message.trim().is_empty());
-    Ok(if answer.decision == Decision::Allow {
-        Reply::Allow
-    } else {
-        Reply::Deny(reason.unwrap_or_else(|| DENIED.to_owned()))
-    })
 }

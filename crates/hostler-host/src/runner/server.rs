@@ -10,7 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Responder, or_never};
 use crate::error::mistake;
@@ -21,6 +21,8 @@ use crate::wire::{self, Envelope, Order, Response};
 const MAX_CONNECTIONS: usize = 512;
 const READ_LIMIT: Duration = Duration::from_secs(30);
 const FINISH_LIMIT: Duration = Duration::from_secs(1);
+/// Cleaners of temporary folders delete sockets, which would put a runner out of reach.
+const SOCKET_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 
 pub(super) enum Message {
     Order(Incoming),
@@ -43,7 +45,9 @@ pub(super) struct Caller {
 
 pub(super) struct Server {
     listener: Option<UnixListener>,
+    files: ThreadFiles,
     path: PathBuf,
+    next_check: Instant,
     connections: JoinSet<()>,
     inbox: mpsc::Receiver<Message>,
     growth: watch::Sender<()>,
@@ -66,7 +70,17 @@ impl Server {
         let ((sender, inbox), (growth, watcher)) =
             (mpsc::channel(MAX_CONNECTIONS), watch::channel(()));
         let template = Connection { inbox: sender, growth: watcher, family };
-        Ok(Self { listener, path, connections: JoinSet::new(), inbox, growth, template })
+        let (files, next_check) = (files.clone(), Instant::now() + SOCKET_CHECK_INTERVAL);
+        Ok(Self {
+            listener,
+            files,
+            path,
+            next_check,
+            connections: JoinSet::new(),
+            inbox,
+            growth,
+            template,
+        })
     }
 
     /// Cancel safe.
@@ -75,6 +89,7 @@ impl Server {
             tokio::select! {
                 Some(message) = self.inbox.recv() => return message,
                 Some(_) = self.connections.join_next() => {}
+                () = sleep_until(self.next_check) => self.restore_socket(),
                 accepted = or_never(self.listener.as_ref().map(UnixListener::accept)) => match accepted {
                     Ok((stream, _)) if self.connections.len() < MAX_CONNECTIONS => {
                         self.connections.spawn(self.template.clone().serve(stream));
@@ -84,6 +99,16 @@ impl Server {
                     Err(_) => sleep(Duration::from_millis(50)).await,
                 },
             }
+        }
+    }
+
+    fn restore_socket(&mut self) {
+        self.next_check = Instant::now() + SOCKET_CHECK_INTERVAL;
+        if !self.path.exists()
+            && let Ok(listener) =
+                self.files.home.socket(&self.files.id).and_then(UnixListener::bind)
+        {
+            self.listener = Some(listener);
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hostler_protocol::{ErrorCategory, Failure, SessionOrigin};
-use hostler_provider::{Command, Link, Report, Resume, SessionFuture, SessionInfo, SessionSetup};
+use hostler_provider::{Command, Link, Report, SessionFuture, SessionInfo, SessionSetup};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
@@ -14,6 +14,7 @@ use crate::error::{Doing, Result};
 use crate::home::create_private_dir;
 use crate::plan::Plan;
 use crate::process::{Family, MARKER_VARIABLE};
+use crate::store::HeldSession;
 
 /// Time for an idle agent to save its session and end its servers.
 pub(super) const CLOSE_CALMLY: Duration = Duration::from_secs(4);
@@ -52,10 +53,17 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn start(plan: &Plan, resume: Option<Resume>, family: &Family) -> Result<Self> {
-        create_private_dir(&plan.setup.private_dir).doing("make a folder for the agent's files")?;
-        let origin = if resume.is_some() { SessionOrigin::Resumed } else { SessionOrigin::New };
-        let mut setup = plan.setup.clone().with_resume(resume);
+    pub(super) fn start(plan: &Plan, held: Option<&HeldSession>, family: &Family) -> Result<Self> {
+        for folder in [&plan.setup.private_dir, &plan.setup.state_dir] {
+            create_private_dir(folder).doing("make a folder for the agent's files")?;
+        }
+        let origin = match held {
+            Some(HeldSession { branch: Some(_), .. }) => SessionOrigin::Forked,
+            Some(_) => SessionOrigin::Resumed,
+            None => SessionOrigin::New,
+        };
+        let mut setup = plan.setup.clone().with_resume(held.map(|held| held.resume.clone()));
+        setup.fork = origin == SessionOrigin::Forked;
         setup.env.set(MARKER_VARIABLE, &family.marker);
         let ((commands, inbox), (outbox, reports)) =
             (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
@@ -68,7 +76,7 @@ impl Session {
             origin,
             reason: None,
             info: None,
-            holds_through: 0,
+            holds_through: held.map_or(0, |held| held.holds_through),
             is_spent: false,
             unsent: Vec::new(),
             commands,
@@ -85,6 +93,11 @@ impl Session {
 
     pub(super) fn can_serve(&self, plan: &Plan) -> bool {
         !self.is_spent && self.provider == plan.settings.provider && self.setup == plan.setup
+    }
+
+    /// It goes on from a stored session, or from a copy of one.
+    pub(super) fn has_history(&self) -> bool {
+        matches!(self.origin, SessionOrigin::Resumed | SessionOrigin::Forked)
     }
 
     pub(super) fn is_closing(&self) -> bool {

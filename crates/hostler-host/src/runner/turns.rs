@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use hostler_protocol::{
-    ErrorCategory, EventBody, Failure, Outcome, SessionOrigin, TurnId, TurnOrigin, TurnStarted,
-};
+use hostler_protocol::{ErrorCategory, Failure, ItemId, Outcome, TurnId, TurnStarted};
 use hostler_provider::{Command, Prompt};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Runner;
-use super::session::{CLOSE_CALMLY, CLOSE_QUICKLY, Session};
+use super::session::CLOSE_QUICKLY;
 use crate::assembler::Ending;
 use crate::error::{Result, blocking};
+use crate::input::Input;
 use crate::options::TurnOptions;
 use crate::plan::Plan;
 use crate::policy::Policy;
-use crate::{handoff, process, recovery};
+use crate::{process, recovery};
 
 /// How long an agent gets to stop a turn by itself.
 const CANCEL_GRACE: Duration = Duration::from_millis(2500);
@@ -29,12 +29,11 @@ pub(super) struct Terms {
     pub(super) policy: Policy,
 }
 
-pub(super) struct Queued {
-    /// `None` if it never had to wait.
-    pub(super) id: Option<TurnId>,
-    pub(super) command_id: String,
-    pub(super) text: String,
-    pub(super) terms: Terms,
+pub(super) enum Task {
+    Prompt(Input),
+    Compact,
+    /// The agent began the turn.
+    AgentsOwn,
 }
 
 pub(super) struct Turn {
@@ -43,10 +42,14 @@ pub(super) struct Turn {
     /// The `seq` of its start.
     pub(super) seq: u64,
     /// The `seq` at which the turn before it started; 0 if there was none.
-    previous_seq: u64,
-    /// `None` if the agent began it.
-    pub(super) prompt: Option<String>,
-    began: Instant,
+    pub(super) previous_seq: u64,
+    pub(super) task: Task,
+    /// Those that the agent has not yet taken, with their items.
+    pub(super) steers: Vec<(Prompt, ItemId)>,
+    /// The answer as JSON, if the agent gave it apart from its text.
+    pub(super) output: Option<Value>,
+    /// When its prompt came.
+    arrived: Instant,
     /// On the clock of process start times.
     began_ticks: u64,
     /// Why the stored session cannot serve this turn.
@@ -77,38 +80,33 @@ pub(super) enum Deadline {
 }
 
 impl Runner {
-    pub(super) fn start_turn(
-        &mut self,
-        Queued { id, command_id, text, terms }: Queued,
-    ) -> Result<()> {
-        let started = TurnStarted::new(TurnOrigin::User).with_command_id(command_id);
-        self.open_turn(id, started, Some(text))?;
-        for notice in &terms.plan.turn_notices {
-            self.assembler.emit_in_turn(EventBody::Notice(notice.clone()));
-        }
-        self.terms = Some(terms);
-        Ok(())
-    }
-
     pub(super) fn open_turn(
         &mut self,
         id: Option<TurnId>,
         started: TurnStarted,
-        prompt: Option<String>,
+        task: Task,
+        arrived: Instant,
     ) -> Result<()> {
         let latest_seq =
             |runner: &Self| runner.journal.state().latest_turn.as_ref().map_or(0, |(_, seq)| *seq);
         let previous_seq = latest_seq(self);
-        let id = self.assembler.start_turn(id, started, prompt.as_deref());
+        let prompt = if let Task::Prompt(input) = &task { Some(input) } else { None };
+        let id = self.assembler.start_turn(id, started, prompt);
         self.log()?;
         self.last_activity = Instant::now();
         self.turn = Some(Turn {
             id,
-            phase: if prompt.is_some() { Phase::NeedsSession } else { Phase::Running },
+            phase: if matches!(task, Task::AgentsOwn) {
+                Phase::Running
+            } else {
+                Phase::NeedsSession
+            },
             seq: latest_seq(self),
             previous_seq,
-            prompt,
-            began: Instant::now(),
+            task,
+            steers: Vec::new(),
+            output: None,
+            arrived,
             began_ticks: process::now(),
             lost: None,
             is_unheard: false,
@@ -130,78 +128,13 @@ impl Runner {
             self.end_turn(ending);
         }
         loop {
-            if self.turn.is_none()
-                && let Some(queued) = self.queue.pop_front()
-            {
-                self.start_turn(queued)?;
-            }
-            match self.give_prompt() {
-                Ok(()) => return Ok(()),
+            self.start_queued_turn()?;
+            match self.begin_attempt() {
+                Ok(None) => return Ok(()),
+                Ok(Some(outcome)) => self.end_turn(outcome.into()),
                 Err(failure) => self.end_turn((*failure).into()),
             }
         }
-    }
-
-    /// Gives a turn that needs a session the live one or a new one, unless one that does not fit must end first.
-    fn give_prompt(&mut self) -> Result<()> {
-        let (Some(turn @ Turn { phase: Phase::NeedsSession, .. }), Some(Terms { plan, .. })) =
-            (&mut self.turn, &self.terms)
-        else {
-            return Ok(());
-        };
-        let session = match &mut self.session {
-            Some(session) if session.is_closing() => return Ok(()),
-            Some(session) if !session.can_serve(plan) => {
-                self.restart_reason =
-                    Some("the agent was restarted with other settings".to_owned());
-                session.close(CLOSE_CALMLY);
-                return Ok(());
-            }
-            Some(session) => session,
-            None => {
-                let can_resume = turn.lost.is_none() && plan.declaration.capabilities.resume;
-                let held = self
-                    .journal
-                    .state()
-                    .sessions
-                    .get(&plan.settings.provider)
-                    .filter(|_| can_resume);
-                let mut session =
-                    Session::start(plan, held.map(|held| held.resume.clone()), &self.family)?;
-                session.holds_through = held.map_or(0, |held| held.holds_through);
-                session.reason = self.restart_reason.take();
-                if held.is_none() && turn.previous_seq > 0 {
-                    let none = || {
-                        format!(
-                            "`{}` has no session in this thread to go on with",
-                            session.provider
-                        )
-                    };
-                    session.reason = Some(turn.lost.clone().unwrap_or_else(none));
-                    session.origin = SessionOrigin::Handoff;
-                }
-                for notice in plan.session_notices.iter().filter(|_| turn.lost.is_none()) {
-                    self.assembler.emit_in_turn(EventBody::Notice(notice.clone()));
-                }
-                self.session.insert(session)
-            }
-        };
-        let mut prompt =
-            Prompt::new(uuid::Uuid::new_v4().to_string(), turn.prompt.clone().unwrap_or_default());
-        if session.holds_through < turn.previous_seq {
-            // The end of the turn before may not be written yet.
-            self.journal.flush()?;
-            self.server.wake_followers();
-            prompt.handoff =
-                handoff::since(self.journal.files(), session.holds_through, plan.context_window)?;
-        }
-        if let Some(model) = session.info.as_ref().and_then(|info| info.model.as_ref()) {
-            self.assembler.set_model(&turn.id, model);
-        }
-        session.tell(Command::Prompt(prompt));
-        (turn.phase, turn.is_unheard) = (Phase::Running, session.info.is_some());
-        self.last_activity = Instant::now();
-        Ok(())
     }
 
     pub(super) fn end_turn(&mut self, mut ending: Ending) {
@@ -215,6 +148,7 @@ impl Runner {
                 error.hint.clone_from(&plan.declaration.sign_in_hint);
             }
         }
+        self.tell_lost_steers(&turn);
         self.assembler.end_turn(&turn.id, ending);
         self.last_activity = Instant::now();
     }
@@ -224,7 +158,7 @@ impl Runner {
         if self.turn.as_ref().is_some_and(|turn| turn.id == *id) {
             self.stop_turn(Outcome::Cancelled.into());
         } else {
-            self.queue.retain(|queued| queued.id.as_ref() != Some(id));
+            self.queue.retain(|(queued, _)| queued != id);
             self.assembler.end_turn(id, Outcome::Cancelled.into());
         }
     }
@@ -233,10 +167,9 @@ impl Runner {
     pub(super) fn leave(&mut self, outcome: Outcome) {
         let error = (outcome == Outcome::Interrupted)
             .then(|| recovery::interruption("the thread's runner was stopped"));
-        let ending = Ending { outcome, error };
+        let ending = Ending { outcome, error, output: None };
         self.is_leaving = true;
-        self.drop_intake();
-        for id in std::mem::take(&mut self.queue).into_iter().filter_map(|queued| queued.id) {
+        for (id, _) in std::mem::take(&mut self.queue) {
             self.assembler.end_turn(&id, ending.clone());
         }
         self.stop_turn(ending);
@@ -284,7 +217,7 @@ impl Runner {
         let timeout = terms
             .options
             .timeout
-            .and_then(|limit| Some((turn.began.checked_add(limit)?, Deadline::Timeout(limit))));
+            .and_then(|limit| Some((turn.arrived.checked_add(limit)?, Deadline::Timeout(limit))));
         silence.into_iter().chain(timeout).min_by_key(|(at, _)| *at)
     }
 
@@ -295,10 +228,7 @@ impl Runner {
         };
         let show = humantime::format_duration;
         let (message, hint) = match deadline {
-            Deadline::Timeout(limit) => {
-                let message = format!("the turn was stopped at its timeout of {}", show(limit));
-                return self.stop_turn(Failure::new(ErrorCategory::Timeout, message).into());
-            }
+            Deadline::Timeout(limit) => return self.stop_turn(timed_out(limit).into()),
             Deadline::CancelGrace => {
                 if let Some(Turn { phase: Phase::Cancelling(ending, _), .. }) = &self.turn {
                     self.abandon_session(
@@ -320,4 +250,9 @@ impl Runner {
         let failure = Failure::new(ErrorCategory::Stalled, message).with_hint(hint.to_owned());
         self.abandon_session(failure.into(), "the agent was ended because it had stalled");
     }
+}
+
+pub(super) fn timed_out(limit: Duration) -> Failure {
+    let limit = humantime::format_duration(limit);
+    Failure::new(ErrorCategory::Timeout, format!("the turn was stopped at its timeout of {limit}"))
 }

@@ -48,7 +48,7 @@ fn item(item: &mut Item, blobs: &Path) -> io::Result<()> {
         Ok(Some(blob))
     };
     if let Some(output) = &mut item.fields.output {
-        item.blob = spill(output, "output", "text/plain")?;
+        item.blob = spill(output, "output", "text/plain")?.or(item.blob.take());
     }
     for (number, change) in item.fields.changes.iter_mut().flatten().enumerate() {
         change.blob = spill(&mut change.diff, &format!("diff-{number}"), "text/x-diff")?

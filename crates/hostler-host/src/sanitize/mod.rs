@@ -37,6 +37,10 @@ impl Sanitizer {
         self.redactor.add(secrets).doing("prepare to redact secrets")
     }
 
+    pub(crate) fn text(&self, text: &str) -> String {
+        self.redactor.text(text)
+    }
+
     /// For a provider's own JSON.
     pub(crate) fn redact(&self, json: &mut serde_json::Value) {
         self.redactor.json(json, true);

@@ -12,6 +12,9 @@ const OWN_FIELDS: &[&str] = &[
     "modes", "gates",
 ];
 
+/// Fields that hold JSON of the agent's or the user's making.
+const FOREIGN_FIELDS: &[&str] = &["input", "output", "schema", "answers", "values"];
+
 #[derive(Default)]
 pub(super) struct Redactor {
     patterns: Vec<String>,
@@ -77,9 +80,11 @@ impl Redactor {
     /// Goes through JSON, so that no field added later can be forgotten.
     pub(super) fn event(&self, body: &mut EventBody) -> serde_json::Result<()> {
         match body {
-            // Later turns run with these settings, and only the title is free text.
+            // Later turns run with these settings, and only these two are free text.
             EventBody::ThreadCreated(settings) | EventBody::ThreadUpdated(settings) => {
-                settings.title = settings.title.as_deref().map(|title| self.text(title));
+                for text in settings.title.iter_mut().chain(&mut settings.instructions) {
+                    self.in_place(text);
+                }
             }
             _ if self.matcher.is_some() => {
                 let mut json = serde_json::to_value(&*body)?;
@@ -92,7 +97,7 @@ impl Redactor {
         Ok(())
     }
 
-    /// True if anything changed. In `foreign` JSON, a tool's input, the keys are the agent's text too.
+    /// True if anything changed. In `foreign` JSON, such as a tool's input, the keys are the agent's text too.
     pub(super) fn json(&self, value: &mut Value, foreign: bool) -> bool {
         let mut changed = false;
         match value {
@@ -103,7 +108,8 @@ impl Redactor {
             Value::Object(fields) => {
                 for (mut key, mut value) in std::mem::take(fields) {
                     if foreign || !OWN_FIELDS.contains(&key.as_str()) {
-                        changed |= self.json(&mut value, foreign || key == "input");
+                        changed |= self
+                            .json(&mut value, foreign || FOREIGN_FIELDS.contains(&key.as_str()));
                     }
                     changed |= foreign && self.in_place(&mut key);
                     fields.insert(key, value);

@@ -12,14 +12,18 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
 use super::{ThreadFiles, ThreadState};
 use crate::error::{Doing, Result};
 use crate::home::Home;
+use crate::options::ThreadFilter;
 
-const VERSION: i32 = 1;
+const VERSION: i32 = 3;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS threads;
-    CREATE TABLE threads (id TEXT PRIMARY KEY, cwd TEXT NOT NULL, updated_at INTEGER NOT NULL, json TEXT NOT NULL);
-    CREATE INDEX threads_by_time ON threads (updated_at);
-    CREATE INDEX threads_by_cwd ON threads (cwd, updated_at);";
+    CREATE TABLE threads (
+        id TEXT PRIMARY KEY, cwd TEXT NOT NULL, archived INTEGER NOT NULL, prompted_at INTEGER NOT NULL,
+        json TEXT NOT NULL
+    );
+    CREATE INDEX threads_by_time ON threads (prompted_at);
+    CREATE INDEX threads_by_cwd ON threads (cwd, prompted_at);";
 
 pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
     with_index(home, |index| insert(index, thread))
@@ -32,13 +36,16 @@ pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
 }
 
 /// Latest first.
-pub(crate) fn list(home: &Home, cwd: Option<&str>, limit: usize) -> Result<Vec<Thread>> {
-    let filter = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
-    let query =
-        format!("SELECT json FROM threads WHERE {filter} ORDER BY updated_at DESC LIMIT ?2");
-    let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
+    let cwd = filter.cwd.as_deref().map(Path::to_string_lossy);
+    let in_folder = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
+    let query = format!(
+        "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived)
+         ORDER BY prompted_at DESC LIMIT ?3"
+    );
+    let values = params![cwd, filter.archived, i64::try_from(filter.limit).unwrap_or(i64::MAX)];
     let rows: Vec<String> = with_index(home, |index| {
-        index.prepare(&query)?.query_map(params![cwd, limit], |row| row.get(0))?.collect()
+        index.prepare(&query)?.query_map(values, |row| row.get(0))?.collect()
     })?;
     rows.iter().map(|json| serde_json::from_str(json).doing("read the index")).collect()
 }
@@ -112,7 +119,12 @@ fn open(home: &Home) -> rusqlite::Result<Connection> {
 fn insert(index: &Connection, thread: &Thread) -> rusqlite::Result<()> {
     let json = serde_json::to_string(thread)
         .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-    let row =
-        params![thread.id.as_str(), thread.settings.cwd, thread.updated_at.unix_millis(), json];
-    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?)", row).map(drop)
+    let row = params![
+        thread.id.as_str(),
+        thread.settings.cwd,
+        thread.settings.archived,
+        thread.prompted_at.unix_millis(),
+        json
+    ];
+    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", row).map(drop)
 }

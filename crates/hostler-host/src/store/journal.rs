@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
-use hostler_protocol::{Event, EventBody, Thread, ThreadSettings};
+use hostler_protocol::{Blob, Event, EventBody, Thread, ThreadSettings};
 use hostler_provider::Secret;
 use serde::Serialize;
 
@@ -34,6 +34,13 @@ pub(crate) struct Journal {
 impl Journal {
     /// Writes the log of a new thread. The index learns of it from its next writer.
     pub(crate) fn create(files: &ThreadFiles, settings: ThreadSettings) -> Result<()> {
+        let mut journal = Self::begin_new(files, settings)?;
+        journal.record(Record::Closed)?;
+        journal.flush().map(drop)
+    }
+
+    /// Like [`Self::create`], but leaves the log open for more.
+    pub(crate) fn begin_new(files: &ThreadFiles, settings: ThreadSettings) -> Result<Self> {
         create_private_dir(&files.folder()).doing("create the thread")?;
         let lock = Lock::try_take(files)?.ok_or("it is locked").doing("create the thread")?;
         OpenOptions::new()
@@ -50,8 +57,7 @@ impl Journal {
             turn: None,
             body: EventBody::ThreadCreated(settings),
         }])?;
-        journal.record(Record::Closed)?;
-        journal.flush().map(drop)
+        Ok(journal)
     }
 
     /// Reads the state, and drops a torn last line. Call [`Self::begin`] before writing.
@@ -105,17 +111,38 @@ impl Journal {
     pub(crate) fn append(&mut self, drafts: Vec<Draft>) -> Result<()> {
         for Draft { time, turn, body } in self.sanitizer.clean(drafts)? {
             let event = Event::new(self.state.next_seq, time, self.files().id.clone(), turn, body);
-            self.push_line(&event)?;
-            self.state.apply_event(&event);
-            if matches!(event.body, EventBody::TurnEnded(_)) {
-                self.push_line(&Record::Checkpoint {
-                    format: FORMAT,
-                    state: Box::new(self.state.clone()),
-                })?;
-                self.want_sync();
-            }
+            self.push_event(&event)?;
         }
         Ok(())
+    }
+
+    /// Takes an event of another thread's log, with its `seq`, which must be past ours.
+    pub(crate) fn adopt(&mut self, mut event: Event) -> Result<()> {
+        event.thread = self.files().id.clone();
+        self.push_event(&event)
+    }
+
+    fn push_event(&mut self, event: &Event) -> Result<()> {
+        self.push_line(event)?;
+        self.state.apply_event(event);
+        if matches!(event.body, EventBody::TurnEnded(_)) {
+            let state = Box::new(self.state.clone());
+            self.push_line(&Record::Checkpoint { format: FORMAT, state })?;
+            self.want_sync();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        self.sanitizer.text(text)
+    }
+
+    pub(crate) fn store_blob(&self, bytes: &[u8], media_type: &str) -> Result<Blob> {
+        let blob = Blob::new(uuid::Uuid::new_v4().to_string(), bytes.len() as u64, media_type);
+        let folder = self.files().blobs();
+        let stored =
+            create_private_dir(&folder).and_then(|()| fs_err::write(folder.join(&blob.id), bytes));
+        stored.doing("store a file with the thread").map(|()| blob)
     }
 
     pub(crate) fn record(&mut self, mut record: Record) -> Result<()> {

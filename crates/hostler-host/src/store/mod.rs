@@ -1,5 +1,7 @@
 //! What hostler keeps on disk. Each thread's log is the truth, and all else can be made again from it.
 
+mod folder_map;
+pub(crate) mod history;
 pub(crate) mod index;
 mod journal;
 mod lock;
@@ -8,12 +10,13 @@ mod record;
 mod state;
 mod work;
 
+pub(crate) use folder_map::FolderMap;
 pub(crate) use journal::Journal;
 pub(crate) use lock::Lock;
 pub(crate) use reader::LogReader;
 pub use reader::Logged;
 pub(crate) use record::Record;
-pub(crate) use state::{HeldSession, Receipt, ThreadState};
+pub(crate) use state::{Branch, HeldSession, Receipt, Sessions, ThreadState};
 pub(crate) use work::{Draft, OpenItem, OpenWork};
 
 use std::path::PathBuf;

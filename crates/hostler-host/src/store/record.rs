@@ -1,6 +1,9 @@
+use std::ops::Range;
+
+use hostler_protocol::TurnId;
 use serde::{Deserialize, Serialize};
 
-use super::{HeldSession, ThreadState};
+use super::{HeldSession, Receipt, Sessions, ThreadState};
 use crate::process::ProcessId;
 
 /// The version of the log's format. Nothing is written to a log that has a higher one.
@@ -26,6 +29,21 @@ pub(crate) enum Record {
     Session {
         provider: String,
         session: HeldSession,
+    },
+    /// These replace all that were held, for this reason.
+    Sessions {
+        sessions: Sessions,
+        reason: String,
+    },
+    /// The turns that started in this range of `seq` no longer count.
+    Rewound {
+        dropped: Range<u64>,
+        latest_turn: Option<(TurnId, u64)>,
+    },
+    /// For a command whose events do not carry its id.
+    Receipt {
+        command_id: String,
+        receipt: Receipt,
     },
     /// Stands for all the lines before it.
     Checkpoint {

@@ -1,10 +1,11 @@
 //! A thread's state: the fold of its log.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use hostler_protocol::{
-    Decision, Event, EventBody, RequestClosed, RequestId, Scope, Thread, ThreadStatus, TurnId,
-    TurnStarted,
+    Decision, Event, EventBody, RequestClosed, RequestId, Scope, Thread, ThreadId, ThreadStatus,
+    TurnId, TurnStarted,
 };
 use hostler_provider::Resume;
 use serde::{Deserialize, Serialize};
@@ -27,8 +28,11 @@ pub(crate) struct ThreadState {
     pub(crate) work: OpenWork,
     /// The turn that started last, and the `seq` of its start.
     pub(crate) latest_turn: Option<(TurnId, u64)>,
-    /// By provider.
-    pub(crate) sessions: BTreeMap<String, HeldSession>,
+    /// The turns that started in these ranges of `seq` were rewound.
+    pub(crate) dropped: Vec<Range<u64>>,
+    pub(crate) sessions: Sessions,
+    /// Why `sessions` were replaced, until a new one is held.
+    pub(crate) break_reason: Option<String>,
     /// Allow rules from answers with scope `thread`.
     pub(crate) grants: VecDeque<String>,
     receipts: VecDeque<(String, Receipt)>,
@@ -36,11 +40,26 @@ pub(crate) struct ThreadState {
     pub(crate) writer: Option<Writer>,
 }
 
+/// By provider.
+pub(crate) type Sessions = BTreeMap<String, HeldSession>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HeldSession {
     pub(crate) resume: Resume,
     /// It knows every turn that started at or before this `seq`.
     pub(crate) holds_through: u64,
+    /// Set if the session cannot be gone on with as it is, but only copied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<Branch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Branch {
+    /// It has had turns since, which no longer count.
+    Rewound,
+    /// It belongs to this other thread.
+    ForkedFrom(ThreadId),
 }
 
 /// What a command did, for the client that sends it again.
@@ -53,6 +72,8 @@ pub(crate) enum Receipt {
         after: u64,
     },
     Answered(RequestId),
+    Steered(TurnId),
+    Rewound,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,7 +138,21 @@ impl ThreadState {
                     writer.agent = Some(process);
                 }
             }
-            Record::Session { provider, session } => drop(self.sessions.insert(provider, session)),
+            Record::Session { provider, session } => {
+                self.sessions.insert(provider, session);
+                self.break_reason = None;
+            }
+            Record::Sessions { sessions, reason } => {
+                (self.sessions, self.break_reason) = (sessions, Some(reason));
+            }
+            Record::Rewound { dropped, latest_turn } => {
+                self.dropped.retain(|earlier| earlier.start < dropped.start);
+                self.dropped.push(dropped);
+                self.latest_turn = latest_turn;
+            }
+            Record::Receipt { command_id, receipt } => {
+                self.keep_receipt(Some(&command_id), receipt)
+            }
             Record::Checkpoint { state, .. } => *self = *state,
             Record::Closed => self.writer = None,
         }
@@ -129,11 +164,9 @@ impl ThreadState {
             self.thread = Some(Thread::new(event.thread.clone(), settings.clone(), event.time));
         }
         match (&event.body, &event.turn) {
-            (EventBody::TurnQueued(queued), Some(turn)) => {
-                self.note_prompt(queued, turn, event.seq)
-            }
+            (EventBody::TurnQueued(queued), Some(turn)) => self.note_prompt(queued, turn, event),
             (EventBody::TurnStarted(started), Some(turn)) => {
-                self.note_prompt(started, turn, event.seq);
+                self.note_prompt(started, turn, event);
                 self.latest_turn = Some((turn.clone(), event.seq));
             }
             (EventBody::RequestClosed(closed), _) => self.note_answer(closed),
@@ -144,6 +177,9 @@ impl ThreadState {
         (thread.last_seq, thread.updated_at) = (event.seq, event.time);
         match &event.body {
             EventBody::ThreadUpdated(settings) => thread.settings = settings.clone(),
+            EventBody::ThreadRewound(rewound) => {
+                thread.turns = thread.turns.saturating_sub(rewound.dropped.len() as u64);
+            }
             EventBody::TurnEnded(ended) => {
                 thread.turns += 1;
                 thread.last_outcome = Some(ended.outcome.clone());
@@ -152,9 +188,14 @@ impl ThreadState {
         }
     }
 
-    fn note_prompt(&mut self, started: &TurnStarted, turn: &TurnId, seq: u64) {
-        let receipt = Receipt::Accepted { turn: turn.clone(), after: seq.saturating_sub(1) };
-        self.keep_receipt(started.command_id.as_deref(), receipt);
+    fn note_prompt(&mut self, started: &TurnStarted, turn: &TurnId, event: &Event) {
+        let receipt = Receipt::Accepted { turn: turn.clone(), after: event.seq.saturating_sub(1) };
+        let command_id = started.command_id.as_deref().filter(|id| self.receipt(id).is_none());
+        if let (Some(thread), Some(_)) = (&mut self.thread, command_id) {
+            // A fork's copies are older than the fork.
+            thread.prompted_at = event.time.max(thread.created_at);
+        }
+        self.keep_receipt(command_id, receipt);
     }
 
     fn note_answer(&mut self, closed: &RequestClosed) {

@@ -72,6 +72,13 @@ impl OpenWork {
         self.turns.iter().find(|turn| turn.started.is_some())
     }
 
+    /// What the running turn's `text` would be if it ended now.
+    pub(crate) fn last_message(&self) -> &str {
+        let Some(turn) = self.running() else { return "" };
+        let later = self.items.iter().filter(|it| it.turn == turn.id && it.order > turn.text_order);
+        later.filter_map(|open| answer_in(&open.item)).next_back().unwrap_or(&turn.text)
+    }
+
     pub(crate) fn turn_mut(&mut self, id: &TurnId) -> Option<&mut OpenTurn> {
         self.turns.iter_mut().find(|turn| turn.id == *id)
     }
@@ -161,14 +168,8 @@ impl OpenWork {
         };
         let open = self.items.remove(position);
         let Some(turn) = self.turn_mut(&open.turn) else { return };
-        let is_answer = matches!(item.kind, ItemKind::Message | ItemKind::Plan)
-            && item.parent.is_none()
-            && item.status != ItemStatus::Withdrawn;
-        if is_answer
-            && open.order > turn.text_order
-            && let Some(text) = item.fields.text.as_ref().filter(|text| !text.trim().is_empty())
-        {
-            (turn.text, turn.text_order) = (text.clone(), open.order);
+        if let Some(text) = answer_in(item).filter(|_| open.order > turn.text_order) {
+            (turn.text, turn.text_order) = (text.to_owned(), open.order);
         }
         if item.status == ItemStatus::Completed {
             let changes = item.fields.changes.iter().flatten();
@@ -181,4 +182,11 @@ impl OpenWork {
             }
         }
     }
+}
+
+fn answer_in(item: &Item) -> Option<&str> {
+    let is_answer = matches!(item.kind, ItemKind::Message | ItemKind::Plan)
+        && item.parent.is_none()
+        && item.status != ItemStatus::Withdrawn;
+    item.fields.text.as_deref().filter(|text| is_answer && !text.trim().is_empty())
 }

@@ -14,7 +14,7 @@ use self::pipes::{Activity, Pipes};
 use crate::{
     Agent, Child, Command, Declaration, Driver, Environment, Exit, Link, Provider, Report,
 };
-use crate::{SessionFuture, SessionSetup};
+use crate::{BadRow, SessionFuture, SessionSetup, SignIn};
 
 /// How long output is read after an exit, when a grandchild holds the pipes open.
 const DRAIN: Duration = Duration::from_millis(200);
@@ -35,8 +35,12 @@ impl<A: Agent> Provider for Engine<A> {
         self.0.declaration()
     }
 
-    fn is_signed_in(&self, env: &Environment) -> bool {
-        self.0.is_signed_in(env)
+    fn sign_in(&self, env: &Environment) -> SignIn {
+        self.0.sign_in(env)
+    }
+
+    fn with_row(&self, row: &serde_json::Value) -> Result<Box<dyn Provider>, BadRow> {
+        Ok(Box::new(Self::new(self.0.with_row(row)?)))
     }
 
     fn run(&self, mut setup: SessionSetup, link: Link) -> SessionFuture {

@@ -1,5 +1,6 @@
 //! `hostler threads`, `show` and `log`.
 
+use hostler::ThreadFilter;
 use hostler_protocol::{EventBody, Thread, TurnId};
 use serde::Deserialize;
 
@@ -14,7 +15,8 @@ const EVENTS_PER_FLUSH: u64 = 4096;
 pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<()> {
     let folder = args.folder.map(|folder| resolve_folder(Some(&folder))).transpose()?;
     let limit = args.limit as usize;
-    let mut threads = context.client.threads(folder.as_deref(), limit.saturating_add(1)).await?;
+    let filter = ThreadFilter::default().with_cwd(folder).with_limit(limit.saturating_add(1));
+    let mut threads = context.client.threads(&filter).await?;
     let has_more = threads.len() > limit;
     threads.truncate(limit);
     let lines = reports::threads(&threads, figures::now(), context.screen.width());

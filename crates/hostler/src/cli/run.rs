@@ -1,8 +1,9 @@
 //! `hostler run` and `hostler attach`.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use hostler::{Client, OnRequest, TurnOptions};
+use hostler::{Accepted, Client, OnRequest, ThreadFilter, TurnOptions};
 use hostler_protocol::{Thread, ThreadSettings};
 use serde_json::json;
 
@@ -14,6 +15,8 @@ use super::terminal::Terminal;
 use super::{Context, ask, input, resolve_folder};
 use crate::view::Line;
 
+const DELIVERY_LIMIT: Duration = Duration::from_secs(2);
+
 pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
     let interrupt = Interrupt::listen()?;
     let terminal = Terminal::open();
@@ -24,10 +27,13 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
     let prepared = interrupt.or(prepare(context, &args, &options, terminal.as_ref())).await;
     let (thread, settings, prompt) = prepared.ok_or(Stop::Interrupted)??;
     let folder = settings.cwd.clone();
-    let accepted = match thread {
-        Some(thread) => context.client.prompt(&thread.id, &prompt, &options).await?,
-        None => context.client.start(settings, &prompt, &options).await?,
+    let sending = async {
+        match thread {
+            Some(thread) => context.client.prompt(&thread.id, &prompt, &options).await,
+            None => context.client.start(settings, &prompt, &options).await,
+        }
     };
+    let accepted = unless_interrupted(sending, &interrupt, &context.client).await?;
     if args.detach {
         let ids = json!({"thread": accepted.thread, "turn": accepted.turn});
         context.print(&ids, &[Line::plain(accepted.thread.as_str())])?;
@@ -47,6 +53,22 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
         Exit::NeededPerson if policy == RequestPolicy::Deny => Ok(Exit::Success),
         exit => Ok(exit),
     }
+}
+
+/// A key command may be slow, and is simply dropped. A prompt that is already on its way must be cancelled.
+async fn unless_interrupted(
+    sending: impl Future<Output = hostler::Result<Accepted>>,
+    interrupt: &Interrupt,
+    client: &Client,
+) -> Result<Accepted> {
+    let mut sending = std::pin::pin!(sending);
+    if let Some(accepted) = interrupt.or(&mut sending).await {
+        return Ok(accepted?);
+    }
+    if let Ok(Ok(accepted)) = tokio::time::timeout(DELIVERY_LIMIT, sending).await {
+        client.cancel(&accepted.thread, Some(&accepted.turn)).await?;
+    }
+    Err(Stop::Interrupted)
 }
 
 pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
@@ -135,7 +157,8 @@ async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Thread>, Path
     if !args.latest {
         return Ok((None, folder));
     }
-    let Some(thread) = client.threads(Some(&folder), 1).await?.pop() else {
+    let latest = ThreadFilter::default().with_cwd(folder.clone()).with_limit(1_usize);
+    let Some(thread) = client.threads(&latest).await?.pop() else {
         let message = format!("there is no thread in {} to continue", folder.display());
         return Err(Stop::usage(message, "leave out --continue to start one"));
     };

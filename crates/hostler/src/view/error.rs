@@ -1,7 +1,7 @@
 //! Errors, warnings and hints.
 
 use anstyle::Style;
-use hostler_protocol::Failure;
+use hostler_protocol::{ErrorCategory, Failure};
 
 use super::Line;
 use super::style::{ACCENT, BAD, PLAIN, WARN};
@@ -12,6 +12,9 @@ pub(crate) fn failure(failure: &Failure) -> Vec<Line> {
     let status = failure.status.map(|status| format!("HTTP {status}"));
     let endpoint = match (status, &failure.endpoint) {
         (Some(status), Some(endpoint)) => Some(format!("{status} from {endpoint}")),
+        (None, Some(endpoint)) if is_about_endpoint(failure) => {
+            Some(format!("the endpoint is {endpoint}"))
+        }
         (status, _) => status,
     };
     let details = failure
@@ -26,6 +29,11 @@ pub(crate) fn failure(failure: &Failure) -> Vec<Line> {
     }
     lines.extend(failure.hint.iter().flat_map(|text| hint(text)));
     lines
+}
+
+fn is_about_endpoint(failure: &Failure) -> bool {
+    use ErrorCategory::{Auth, Network, Overloaded, Quota, RateLimit, Stalled};
+    matches!(failure.category, Auth | Network | Overloaded | Quota | RateLimit | Stalled)
 }
 
 pub(crate) fn error(text: &str) -> Vec<Line> {
@@ -58,8 +66,6 @@ pub(super) fn labelled(style: Style, label: &str, text: &str) -> Vec<Line> {
 
 #[cfg(test)]
 mod tests {
-    use hostler_protocol::ErrorCategory;
-
     use super::*;
     use crate::view::plain;
 

@@ -27,7 +27,7 @@ impl Provider for Echo {
         Box::pin(async move {
             while let Some(Command::Prompt(prompt)) = link.commands.recv().await {
                 assert_ne!(prompt.text, "panic");
-                let text = prompt.handoff.unwrap_or_default() + &prompt.text;
+                let text = prompt.preface.unwrap_or_default() + &prompt.text;
                 let text = Text::new("m", ItemKind::Message, TextField::Text, text);
                 let reports =
                     vec![SessionInfo::new("echo").into(), text.into(), TurnEnd::Completed.into()];

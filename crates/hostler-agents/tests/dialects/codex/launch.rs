@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use hostler_agents::Codex;
 use hostler_protocol::{ErrorCategory, Mode};
-use hostler_provider::{Agent, Secret, SessionSetup};
+use hostler_provider::{Agent, Secret, SessionSetup, SignIn};
 use toml::Value;
 
 struct Stage {
@@ -19,7 +19,8 @@ impl Stage {
         let root = folder.path().canonicalize().unwrap();
         let cwd = root.join("home/repo/app");
         fs::create_dir_all(&cwd).unwrap();
-        let mut setup = SessionSetup::new(cwd, Mode::Supervised, root.join("private"));
+        let mut setup =
+            SessionSetup::new(cwd, Mode::Supervised, root.join("private"), root.join("state"));
         setup.env.set("HOME", root.join("home").to_str().unwrap());
         let stage = Self { _folder: folder, root, setup };
         stage.write("home/repo/.git/HEAD", "");
@@ -155,6 +156,10 @@ fn a_sign_in_is_judged_from_codexs_files() {
     ] {
         let stage = Stage::new();
         stage.write(&format!("home/.codex/{file}"), content);
-        assert_eq!(Codex.is_signed_in(&stage.setup.env), is_signed_in, "{content}");
+        assert_eq!(
+            (Codex.sign_in(&stage.setup.env) == SignIn::SignedIn),
+            is_signed_in,
+            "{content}"
+        );
     }
 }

@@ -5,7 +5,7 @@ mod permissions;
 use std::os::unix::fs::PermissionsExt;
 
 use hostler_protocol::{Capabilities, ErrorCategory, Gate};
-use hostler_provider::{Link, Program, SessionFuture};
+use hostler_provider::{Link, Program, SessionFuture, SignIn};
 use tempfile::TempDir;
 
 use super::*;
@@ -19,8 +19,9 @@ impl Provider for Fake {
         self.0.clone()
     }
 
-    fn is_signed_in(&self, env: &Environment) -> bool {
-        env.get("ALPHA_SIGNED_OUT").is_none() || self.0.label != "alpha"
+    fn sign_in(&self, env: &Environment) -> SignIn {
+        let is_out = env.get("ALPHA_SIGNED_OUT").is_some() && self.0.label == "alpha";
+        if is_out { SignIn::SignedOut } else { SignIn::SignedIn }
     }
 
     fn run(&self, _: SessionSetup, _: Link) -> SessionFuture {
@@ -41,7 +42,7 @@ fn agent(name: &str) -> Declaration {
         .with_folder_trust(true);
     let upper = name.to_uppercase();
     Declaration::new(name, capabilities, Program::Named(name.into()))
-        .with_install_hint(format!("get {name}"))
+        .with_install_command(format!("get {name}"))
         .with_sign_in_hint(format!("run {name} login"))
         .with_variables(vec![format!("{upper}_*")])
         .with_key_variables(vec![format!("{upper}_API_KEY")])
@@ -105,12 +106,9 @@ impl World {
     }
 
     fn next(&self, current: &ThreadSettings, options: &TurnOptions) -> Result<Plan> {
-        fn sendable<T: Send>(future: T) -> T {
-            future
-        }
-        let children = Children::default();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(sendable(self.context.plan(current, options, &self.root, &children)))
+        let keys = runtime.block_on(self.context.fetch_keys(current, options))?;
+        self.context.plan(current, options, &self.root, &keys)
     }
 
     /// The first turn of a new thread.
@@ -148,7 +146,7 @@ fn registration_refuses_taken_names_and_contradictions() {
         ("alpha", agent("a"), ["`alpha`", "taken"]),
         ("a:b", agent("a"), ["`a:b`", "name"]),
         ("a", agent("a").with_capabilities(Capabilities::default()), ["`modes`", "empty"]),
-        ("a", agent("a").with_program(Program::None), ["`install_hint`", "`program`"]),
+        ("a", agent("a").with_program(Program::None), ["`install_command`", "`program`"]),
         (
             "a",
             agent("a").with_variables(strings(&["A_API_KEY"])),

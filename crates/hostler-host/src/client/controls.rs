@@ -1,0 +1,96 @@
+//! Steering, compacting, naming and archiving.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hostler_protocol::{Control, EventBody, Mode, ThreadId, ThreadSettings, TurnId};
+
+use super::link::Call;
+use super::{Accepted, Client, check_length, read_files};
+use crate::error::{Doing, Result, blocking, mistake, nothing_to_steer};
+use crate::handoff;
+use crate::options::{OnRequest, TurnOptions};
+use crate::store::Receipt;
+use crate::wire::Order;
+
+const TITLE_REQUEST: &str =
+    "Answer only with a title of at most eight words for the conversation above. Use no tool.";
+/// Makes a handoff of about 4 kB.
+const TITLE_CONTEXT_TOKENS: u64 = 4000;
+const TITLE_LIMIT: Duration = Duration::from_secs(120);
+
+impl Client {
+    /// Gives the running turn more input, and says which turn that is. It is never queued for a later one.
+    ///
+    /// The steer is a `prompt` item, which is `completed` once the agent has taken it.
+    pub async fn steer(&self, id: &ThreadId, text: &str, files: &[PathBuf]) -> Result<TurnId> {
+        check_length(text)?;
+        self.require(&self.thread(id).await?.settings, Control::Steer).await?;
+        let steer = Order::Steer { text: text.to_owned(), files: read_files(files).await? };
+        let call = Call::new(self.files(id)?, steer);
+        match call.send(None).await? {
+            Some((Some(Receipt::Steered(turn)), _)) => Ok(turn),
+            _ => Err(nothing_to_steer()),
+        }
+    }
+
+    /// Starts or queues a turn that shrinks the conversation: by the agent's own means, or else by giving a new
+    /// session a handoff.
+    pub async fn compact(&self, id: &ThreadId, options: &TurnOptions) -> Result<Accepted> {
+        let current = self.thread(id).await?.settings;
+        self.require(&current, Control::Compact).await?;
+        self.submit(id, self.submission(&current, None, options).await?).await
+    }
+
+    /// A title is one line of at most 200 bytes; a longer one is cut.
+    pub async fn rename(&self, id: &ThreadId, title: &str) -> Result<()> {
+        check_length(title)?;
+        if title.trim().is_empty() {
+            return Err(mistake("empty_title", "the title is empty", "give a few words"));
+        }
+        self.order(id, Order::Rename(title.to_owned())).await
+    }
+
+    /// Asks the thread's model for a title, in a read-only thread that is then removed.
+    pub async fn suggest_title(&self, id: &ThreadId) -> Result<String> {
+        let (files, state) = (self.files(id)?, self.state(id).await?);
+        let mut settings = state.thread().ok_or_else(|| files.not_found())?.settings;
+        (settings.mode, settings.archived, settings.parent) = (Mode::ReadOnly, false, None);
+        let window = Some(TITLE_CONTEXT_TOKENS);
+        let record = blocking(move || handoff::since(&files, 0, &state.dropped, window)).await?;
+        let record = record.ok_or_else(|| {
+            mistake("no_turn", "the thread has no turn to make a title of", "wait for one to end")
+        })?;
+        let options =
+            TurnOptions::default().with_on_request(OnRequest::Deny).with_timeout(TITLE_LIMIT);
+        let accepted =
+            self.start(settings, &format!("{record}\n{TITLE_REQUEST}"), &options).await?;
+        let answer = self.answer_of(&accepted).await;
+        self.remove(&accepted.thread, true).await?;
+        let answer = answer?;
+        let title = answer
+            .lines()
+            .map(|line| line.trim_matches([' ', '"', '*', '#']))
+            .find(|it| !it.is_empty());
+        title.map(str::to_owned).ok_or("the model gave none").doing("get a title")
+    }
+
+    /// Doing it twice is harmless. A thread with an open turn cannot be archived.
+    pub async fn set_archived(&self, id: &ThreadId, archived: bool) -> Result<()> {
+        self.order(id, Order::SetArchived(archived)).await
+    }
+
+    async fn answer_of(&self, accepted: &Accepted) -> Result<String> {
+        let mut events = self.events(&accepted.thread, accepted.after).await?;
+        loop {
+            if let EventBody::TurnEnded(ended) = events.next().await?.event.body {
+                return ended.error.map_or(Ok(ended.text), |failure| Err(failure.into()));
+            }
+        }
+    }
+
+    pub(super) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {
+        let (context, settings) = (self.context.clone(), settings.clone());
+        blocking(move || context.require(&settings, &control)).await
+    }
+}
