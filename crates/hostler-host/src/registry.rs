@@ -21,6 +21,13 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
+    /// Fails with what its declaration contradicts.
+    pub(crate) fn new(name: &str, provider: Arc<dyn Provider>) -> Result<Self, String> {
+        let declaration = with_emulated_controls(provider.declaration());
+        contradiction(&declaration)
+            .map_or(Ok(Self { name: name.to_owned(), provider, declaration }), Err)
+    }
+
     pub(crate) fn is_built_in(&self) -> bool {
         self.declaration.program != Program::Configured
     }
@@ -38,12 +45,10 @@ impl Registry {
         if self.kind(kind).is_some() {
             return refuse("the name is taken", "choose another name");
         }
-        let declaration = with_emulated_controls(provider.declaration());
-        if let Some(problem) = contradiction(&declaration) {
-            return refuse(&problem, "correct the provider's declaration");
+        match Kind::new(kind, Arc::new(provider)) {
+            Ok(kind) => self.kinds.push(Arc::new(kind)),
+            Err(problem) => return refuse(&problem, "correct the provider's declaration"),
         }
-        let (name, provider) = (kind.to_owned(), Arc::new(provider));
-        self.kinds.push(Arc::new(Kind { name, provider, declaration }));
         Ok(())
     }
 
@@ -53,10 +58,6 @@ impl Registry {
 
     pub(crate) fn kinds(&self) -> impl Iterator<Item = &Arc<Kind>> + Clone {
         self.kinds.iter()
-    }
-
-    pub(crate) fn declarations(&self) -> impl Iterator<Item = &Declaration> {
-        self.kinds().map(|kind| &kind.declaration)
     }
 }
 

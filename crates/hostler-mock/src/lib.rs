@@ -4,8 +4,10 @@
 //! an HTTP endpoint that real agents can talk to. [`run_agent`] is an ACP agent that fails on demand.
 
 mod agent;
+mod mcp;
 mod model;
 mod script;
 
 pub use agent::run_agent;
+pub use mcp::run_mcp_server;
 pub use model::{Model, ModelOptions, fingerprint};

@@ -167,6 +167,8 @@ open_enum! {
         Unsupported = "unsupported",
         /// The turn ended before the agent took a steer.
         SteerLost = "steer_lost",
+        /// The provider cannot take something that the config gives to all, such as an MCP server.
+        Withheld = "withheld",
         /// A model's option was dropped, or set to its default.
         OptionChanged = "option_changed",
         /// The agent's own warning.

@@ -114,6 +114,10 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn list<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<T>> {
+        self.items()?.iter().map(read).collect()
+    }
+
+    pub(super) fn items(&self) -> Result<Vec<Self>> {
         let items =
             self.value.as_array().ok_or_else(|| self.expected("a list", r#"["a", "b"]"#))?;
         let fields = items.iter().map(|item| Self {
@@ -122,7 +126,7 @@ impl<'a> Field<'a> {
             offset: item.span().start,
             ..*self
         });
-        fields.map(|field| read(&field)).collect()
+        Ok(fields.collect())
     }
 
     pub(super) fn text_or_empty(&self) -> Result<String> {

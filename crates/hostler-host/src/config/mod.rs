@@ -1,7 +1,9 @@
 //! The config file. docs/config.md is its reference.
 
 mod field;
+mod mcp;
 mod profile;
+mod row;
 mod table;
 pub(crate) mod values;
 
@@ -10,9 +12,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hostler_protocol::Mode;
+use hostler_provider::Declaration;
 
 pub(crate) use self::field::Origin;
 use self::field::{Field, Source};
+use self::mcp::McpTable;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::table::{Given, KeySource, Text};
 use self::table::{Table, variable_glob};
@@ -31,6 +35,9 @@ const KEYS: &[&str] = &[
     "idle_timeout",
     "request_timeout",
     "stall_timeout",
+    "instructions",
+    "skill_folders",
+    "mcp_servers",
     "providers",
 ];
 
@@ -60,6 +67,9 @@ pub(crate) struct Config {
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
     pub timeouts: Timeouts,
+    pub instructions: Option<String>,
+    pub skill_folders: Vec<PathBuf>,
+    pub mcp_servers: Vec<McpTable>,
     /// In the order in which the default is chosen.
     pub profiles: Vec<Profile>,
 }
@@ -92,6 +102,9 @@ impl Config {
             allow: Vec::new(),
             deny: Vec::new(),
             timeouts: Timeouts::default(),
+            instructions: None,
+            skill_folders: Vec::new(),
+            mcp_servers: Vec::new(),
             profiles: Vec::new(),
         };
         let root = source.parse()?;
@@ -108,6 +121,13 @@ impl Config {
                 "idle_timeout" => config.timeouts.idle = field.duration()?,
                 "request_timeout" => config.timeouts.request = field.positive_duration()?,
                 "stall_timeout" => config.timeouts.stall = field.positive_duration()?,
+                "instructions" => config.instructions = Some(field.text()?),
+                "skill_folders" => config.skill_folders = field.list(folder)?,
+                "mcp_servers" => {
+                    for server in &field.table()? {
+                        config.mcp_servers.extend(McpTable::read(server)?);
+                    }
+                }
                 "providers" => {
                     tables = field.table()?.iter().map(Table::read).collect::<Result<_>>()?;
                 }
@@ -131,6 +151,10 @@ impl Config {
         self.profiles.iter().find(|profile| profile.name == name)
     }
 
+    pub(crate) fn declarations(&self) -> impl Iterator<Item = &Declaration> {
+        self.profiles.iter().map(|profile| &profile.declaration)
+    }
+
     pub(crate) fn suggest_provider(&self, name: &str) -> String {
         suggest(name, self.profiles.iter().map(|profile| profile.name.as_str()))
     }
@@ -142,4 +166,10 @@ fn mode(field: &Field) -> Result<Mode> {
 
 fn rule(field: &Field) -> Result<Rule> {
     Rule::parse(&field.text()?).map_err(|why| field.error(format!("bad rule: {why}"), RULE_HINT))
+}
+
+fn folder(field: &Field) -> Result<PathBuf> {
+    let missing =
+        || field.error("there is no such folder", "a relative path starts at the config file");
+    Some(field.path()?).filter(|path| path.is_dir()).ok_or_else(missing)
 }

@@ -60,6 +60,18 @@ impl Profile {
         }
     }
 
+    /// Keeps a `command` and `gates` that the config gave.
+    fn set_kind(&mut self, kind: Kind) {
+        let (old, mut new) = (Self::of(&self.kind), Self::of(&Arc::new(kind)));
+        if self.declaration.capabilities.gates != old.declaration.capabilities.gates {
+            new.declaration.capabilities.gates.clone_from(&self.declaration.capabilities.gates);
+        }
+        if self.command == old.command {
+            self.command = new.command;
+        }
+        (self.kind, self.declaration) = (new.kind, new.declaration);
+    }
+
     /// Drops what belonged to the earlier endpoint.
     pub(crate) fn set_base_url(&mut self, base_url: Given<Text>) -> Result<()> {
         self.need_endpoint(&base_url.origin)?;
@@ -87,6 +99,9 @@ impl Profile {
         name.clone_into(&mut self.name);
         // Not inherited, so that switching an agent off leaves those that extend it.
         self.enabled = table.enabled.unwrap_or(true);
+        if let Some(row) = &table.row {
+            self.set_kind(row.apply_to(&self.kind)?);
+        }
         if let Some(base_url) = &table.base_url {
             self.set_base_url(base_url.clone())?;
         }

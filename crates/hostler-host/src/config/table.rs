@@ -8,6 +8,7 @@ use hostler_protocol::Gate;
 use hostler_provider::Environment;
 
 use super::field::{Field, Origin};
+use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
 use crate::error::Result;
 use crate::registry::{NAME_HINT, is_provider_name};
@@ -27,6 +28,7 @@ const KEYS: &[&str] = &[
     "stall_timeout",
     "unenforced",
     "gates",
+    "row",
 ];
 
 /// A value, with where it was given.
@@ -78,6 +80,7 @@ pub(super) struct Table {
     pub stall_timeout: Option<Duration>,
     pub unenforced: Option<bool>,
     pub gates: Option<Given<Vec<Gate>>>,
+    pub row: Option<Row>,
 }
 
 impl Table {
@@ -102,6 +105,7 @@ impl Table {
                 "stall_timeout" => table.stall_timeout = Some(field.positive_duration()?),
                 "unenforced" => table.unenforced = Some(field.boolean()?),
                 "gates" => table.gates = given(field, field.list(gate)?),
+                "row" => table.row = Some(Row::read(field)?),
                 _ => return Err(field.unknown(KEYS)),
             }
         }
@@ -127,7 +131,7 @@ fn gate(field: &Field) -> Result<Gate> {
     }
 }
 
-fn command(field: &Field) -> Result<Vec<String>> {
+pub(super) fn command(field: &Field) -> Result<Vec<String>> {
     let mut words = field.list(Field::text_or_empty)?;
     if words.first().is_none_or(String::is_empty) {
         return Err(field.error("no program is named", r#"write it like ["program", "--flag"]"#));
@@ -143,7 +147,7 @@ fn command(field: &Field) -> Result<Vec<String>> {
     Ok(words)
 }
 
-fn text(field: &Field) -> Result<Text> {
+pub(super) fn text(field: &Field) -> Result<Text> {
     if field.value.as_table().is_none() {
         return field.text_or_empty().map(Text::Literal);
     }
@@ -163,7 +167,7 @@ fn base_url(field: &Field) -> Result<Text> {
     }
 }
 
-fn variable(field: &Field) -> Result<(String, Given<Text>)> {
+pub(super) fn variable(field: &Field) -> Result<(String, Given<Text>)> {
     let origin = field.origin();
     let value = match text(field)? {
         Text::Literal(path) if path.starts_with("~/") => {

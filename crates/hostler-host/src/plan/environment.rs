@@ -74,7 +74,7 @@ impl Context {
 
     /// The variables that hold some provider's key.
     fn key_variables<'a>(&'a self, config: &'a Config, profile: &'a Profile) -> BTreeSet<&'a str> {
-        let usual = self.registry.declarations().flat_map(|declared| &declared.key_variables);
+        let usual = config.declarations().flat_map(|declared| &declared.key_variables);
         let sources = config.profiles.iter().chain([profile]).filter_map(|it| it.key.as_ref());
         let named = sources.filter_map(|key| match &key.value {
             KeySource::Variable(name) => Some(name),

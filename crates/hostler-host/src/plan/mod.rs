@@ -2,6 +2,7 @@
 
 mod enforcement;
 mod environment;
+mod extras;
 mod key;
 mod providers;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup};
 
+use self::extras::Extras;
 use self::key::Credential;
 use self::providers::{Start, with_options};
 pub(crate) use crate::config::Timeouts;
@@ -61,6 +63,7 @@ pub(crate) struct Plan {
 struct Checked {
     profile: Profile,
     start: Start,
+    extras: Extras,
     mode: Mode,
     trusted: bool,
     turn_notices: Vec<Notice>,
@@ -128,7 +131,7 @@ impl Context {
     ) -> Result<Plan> {
         let config = self.config_with(options)?;
         let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
-        let Checked { profile, start, mode, trusted, turn_notices, session_notices } =
+        let Checked { profile, start, extras, mode, trusted, turn_notices, session_notices } =
             self.check(&config, &settings, options).map_err(blame(&settings))?;
         let key = start.credential.key(keys.get(&settings.provider)).map_err(blame(&settings))?;
         if let Some(home) = &profile.home {
@@ -136,13 +139,16 @@ impl Context {
         }
         let real_key =
             key.as_ref().filter(|_| !matches!(start.credential, Credential::Placeholder));
-        let secrets = self.secrets(&config, &profile, &start.env, real_key);
+        let mut secrets = self.secrets(&config, &profile, &start.env, real_key);
+        secrets.extend(extras.secrets());
         let state_dir = self.home.provider_state(&profile.name);
         let takes_schema = profile.declaration.capabilities.is_native(&Control::OutputSchema);
         let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
             .with_options(settings.options.model_options.clone())
             .with_context_window(profile.context_window)
-            .with_instructions(settings.instructions.clone())
+            .with_instructions(extras.instructions)
+            .with_mcp_servers(extras.mcp_servers)
+            .with_skill_folders(extras.skill_folders)
             .with_output_schema(options.output_schema.clone().filter(|_| takes_schema))
             .with_command(start.command)
             .with_env(start.env)
@@ -278,14 +284,16 @@ impl Context {
             let found = trust::settings_in(folder, names, self.user_home());
             session_notices.extend(enforcement::check_untrusted(&profile, &found)?);
         }
+        let extras = Extras::gather(config, &profile, settings, &self.env)?;
+        session_notices.extend(extras.notices.iter().cloned());
         let turn_notices = Vec::from_iter(narrowed);
-        Ok(Checked { profile, start, mode, trusted, turn_notices, session_notices })
+        Ok(Checked { profile, start, extras, mode, trusted, turn_notices, session_notices })
     }
 
     fn places(&self, config: &Config, folder: &Path) -> Places {
         let mut protected = self.home.own_paths();
         protected.push(config.path.clone());
-        for declaration in self.registry.declarations() {
+        for declaration in config.declarations() {
             let paths = declaration.credential_paths.iter();
             protected.extend(paths.filter_map(|path| Some(self.user_home()?.join(path))));
         }
@@ -295,7 +303,7 @@ impl Context {
             }
             protected.extend(self.moved_credentials(profile));
         }
-        let settings = self.registry.declarations().flat_map(|it| &it.workspace_settings);
+        let settings = config.declarations().flat_map(|it| &it.workspace_settings);
         Places {
             folder: folder.to_owned(),
             user_home: self.user_home().map(Path::to_owned),

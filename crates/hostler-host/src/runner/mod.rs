@@ -171,7 +171,7 @@ impl Runner {
             }
         };
         self.has_had_command = true;
-        let Incoming { order, caller } = incoming;
+        let Incoming { order, caller } = *incoming;
         let response = match order {
             Order::Cancel(turns) => {
                 turns.iter().for_each(|turn| self.cancel(turn));

@@ -25,7 +25,7 @@ const FINISH_LIMIT: Duration = Duration::from_secs(1);
 const SOCKET_CHECK_INTERVAL: Duration = Duration::from_secs(3);
 
 pub(super) enum Message {
-    Order(Incoming),
+    Order(Box<Incoming>),
     /// The client of this turn has gone, and it was not detached.
     ClientLeft(TurnId),
 }
@@ -156,7 +156,7 @@ impl Connection {
         let is_descendant = peer.is_some_and(|pid| self.family.includes(pid.cast_unsigned()));
         let (responder, response) = oneshot::channel();
         let caller = Caller { command_id: id, is_descendant, responder };
-        self.inbox.send(Message::Order(Incoming { order, caller })).await.ok();
+        self.inbox.send(Message::Order(Incoming { order, caller }.into())).await.ok();
         let Ok(response) = response.await else { return };
         wire::write_line(&mut stream, &response).await.ok();
         if let (true, Ok(Some(Receipt::Accepted { turn, .. }))) = (is_leased, response) {

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -32,6 +32,7 @@ use self::failure::Failure;
 use self::log::RequestLog;
 pub use self::log::fingerprint;
 use self::plan::INPUT_TOKENS;
+use crate::mcp;
 
 const MAX_BODY_MIB: usize = 128;
 /// The model that is listed, and that answers a request which names none.
@@ -127,6 +128,14 @@ async fn route(server: &Server, request: Request) -> Result<Response, Failure> {
             Ok(json_response(&json!({"input_tokens": INPUT_TOKENS})))
         }
         (&Method::POST, "countTokens") => Ok(json_response(&json!({"totalTokens": INPUT_TOKENS}))),
+        (&Method::POST, "mcp") => {
+            let message: mcp::Message = serde_json::from_slice(&body).unwrap_or_default();
+            let token = head.headers.get("authorization").and_then(|value| value.to_str().ok());
+            let response = message.response(token.and_then(|value| value.rsplit(' ').next()));
+            Ok(response
+                .map_or_else(|| StatusCode::ACCEPTED.into_response(), |it| json_response(&it)))
+        }
+        (_, "mcp") => Ok(StatusCode::METHOD_NOT_ALLOWED.into_response()),
         (&Method::GET, "models") => {
             let model = json!({"id": MODEL_NAME, "object": "model", "type": "model"});
             Ok(json_response(&json!({"object": "list", "has_more": false, "data": [model]})))

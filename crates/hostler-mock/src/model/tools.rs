@@ -24,8 +24,8 @@ const EDIT_TOOLS: &[&str] = &["edit", "replace"];
 const COMMAND: &[&str] = &["command", "cmd"];
 const PATH: &[&str] = &["file_path", "filePath", "path"];
 const CONTENT: &[&str] = &["content", "file_text"];
-const OLD: &[&str] = &["old_string", "oldString", "old_str"];
-const NEW: &[&str] = &["new_string", "newString", "new_str"];
+const OLD: &[&str] = &["old_string", "oldString", "old_str", "oldText"];
+const NEW: &[&str] = &["new_string", "newString", "new_str", "newText"];
 const PATCH: &[&str] = &["input", "patchText"];
 
 #[derive(Debug, PartialEq)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hostler_protocol::{Decision, Mode, Scope};
+use hostler_protocol::Mode;
 
 /// Runs any coding agent behind one contract.
 #[derive(Parser)]
@@ -30,9 +30,13 @@ pub(super) enum Command {
     Attach(ThreadArg),
     /// Cancel a thread's running turn, and those that wait
     Cancel(ThreadArg),
-    /// Allow or deny what an agent asks for
-    #[command(override_usage = "hostler answer [OPTIONS] <ID> [REQUEST] allow|deny [REASON]")]
-    Answer(AnswerArgs),
+    #[command(flatten)]
+    Control(super::control::Command),
+    /// Answer what an agent asks
+    #[command(
+        override_usage = "hostler answer [OPTIONS] <ID> [REQUEST] allow|deny|submit|dismiss [WORDS]..."
+    )]
+    Answer(super::answer::AnswerArgs),
     /// List threads, latest first
     Threads(ThreadsArgs),
     /// Show a thread's state, conversation and open requests
@@ -41,8 +45,8 @@ pub(super) enum Command {
     Log(LogArgs),
     /// Delete threads
     Rm(RmArgs),
-    /// List providers, and whether each is ready
-    Providers,
+    #[command(flatten)]
+    Catalog(super::catalog::Command),
     /// Let agents load a folder's own hooks and settings
     Trust(TrustArgs),
     /// Serve a scripted model on loopback, to test without an account
@@ -65,6 +69,21 @@ pub(super) struct RunArgs {
     /// The model, as the provider names it
     #[arg(short, long)]
     pub(super) model: Option<String>,
+    /// How hard the model thinks: a level, a number of tokens, or true or false
+    #[arg(long, value_name = "VALUE")]
+    pub(super) thinking: Option<String>,
+    /// Set one of the model's options; `hostler models` lists them
+    #[arg(long = "option", value_name = "NAME=VALUE", value_parser = option)]
+    pub(super) options: Vec<(String, String)>,
+    /// Attach an image or another file
+    #[arg(long = "file", value_name = "PATH")]
+    pub(super) files: Vec<PathBuf>,
+    /// Add this to the agent's own instructions, for the whole thread
+    #[arg(long, value_name = "TEXT")]
+    pub(super) instructions: Option<String>,
+    /// Have the answer be JSON that fits this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    pub(super) output_schema: Option<PathBuf>,
     /// What may happen without asking
     #[arg(long, value_parser = PossibleValuesParser::new(Mode::NAMES).map(Mode::from))]
     pub(super) mode: Option<Mode>,
@@ -119,50 +138,15 @@ pub(super) enum RequestPolicy {
     Wait,
 }
 
+fn option(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
 fn timeout(text: &str) -> Result<Duration, String> {
     match humantime::parse_duration(text) {
         Ok(Duration::ZERO) => Err("it must be more than 0".to_owned()),
         parsed => parsed.map_err(|_| "write a number and a unit, as in 90s or 10m".to_owned()),
-    }
-}
-
-#[derive(Args)]
-pub(super) struct AnswerArgs {
-    /// A thread's id, the start of one, or `last`
-    pub(super) id: String,
-    /// The request's id if several are open, then `allow` or `deny`, then a denial's reason
-    #[arg(required = true, value_name = "ANSWER")]
-    pub(super) words: Vec<String>,
-    /// How long an `allow` holds [default: once]
-    #[arg(long, value_parser = PossibleValuesParser::new(["once", "thread"]).map(Scope::from))]
-    pub(super) scope: Option<Scope>,
-    /// The reason for a denial, which the agent is told
-    #[arg(long, value_name = "TEXT")]
-    pub(super) message: Option<String>,
-}
-
-impl AnswerArgs {
-    /// The request's id if given, the decision, and the reason.
-    pub(super) fn parts(&self) -> Result<(Option<&str>, Decision, Option<String>), &'static str> {
-        let is_decision = |word: &String| word == "allow" || word == "deny";
-        let (request, decision, reason) = match self.words.as_slice() {
-            [decision, reason @ ..] if is_decision(decision) => (None, decision, reason),
-            [id, decision, reason @ ..] if is_decision(decision) => (Some(&**id), decision, reason),
-            _ => return Err("an answer is `allow` or `deny`"),
-        };
-        let decision = Decision::from(decision.as_str());
-        let reason = match (reason, &self.message) {
-            ([], message) => message.clone(),
-            (words, None) => Some(words.join(" ")),
-            _ => return Err("the reason is given twice"),
-        };
-        match decision {
-            Decision::Allow if reason.is_some() => Err("only `deny` takes a reason"),
-            Decision::Deny if self.scope == Some(Scope::Thread) => {
-                Err("only `allow` can hold for the thread")
-            }
-            _ => Ok((request, decision, reason)),
-        }
     }
 }
 
@@ -174,6 +158,9 @@ pub(super) struct ThreadsArgs {
     /// List at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     pub(super) limit: u32,
+    /// List the archived threads instead
+    #[arg(long)]
+    pub(super) archived: bool,
 }
 
 #[derive(Args)]
@@ -231,6 +218,8 @@ pub(super) struct MockArgs {
 pub(super) enum MockRole {
     /// Be a scripted ACP agent on stdin and stdout
     Agent,
+    /// Be a small MCP server on stdin and stdout
+    Mcp,
 }
 
 #[cfg(test)]
@@ -239,26 +228,12 @@ mod tests {
 
     use super::*;
 
-    fn answer(words: &str) -> Result<String, &'static str> {
-        let line = format!("hostler answer last {words}");
-        let Command::Answer(args) = Cli::parse_from(line.split(' ')).command else { panic!() };
-        args.parts().map(|(request, decision, reason)| format!("{request:?} {decision} {reason:?}"))
-    }
-
-    #[test]
-    fn an_answer_may_name_its_request_and_a_reason() {
-        assert_eq!(answer("allow").unwrap(), "None allow None");
-        assert_eq!(answer("r2 deny not now").unwrap(), r#"Some("r2") deny Some("not now")"#);
-        assert_eq!(answer("deny allow later").unwrap(), r#"None deny Some("allow later")"#);
-        assert_eq!(answer("deny --message no").unwrap(), r#"None deny Some("no")"#);
-        for wrong in ["yes", "r2", "allow r2", "deny a --message b", "deny --scope thread"] {
-            assert!(answer(wrong).is_err(), "{wrong}");
-        }
-    }
-
     #[test]
     fn the_docs_name_every_command_and_flag() {
-        let docs = include_str!("../../../../docs/cli.md");
+        let docs = concat!(
+            include_str!("../../../../docs/cli.md"),
+            include_str!("../../../../docs/catalog.md")
+        );
         Cli::command().debug_assert();
         for command in Cli::command().get_subcommands() {
             assert!(docs.contains(&format!("hostler {}", command.get_name())), "{command}");

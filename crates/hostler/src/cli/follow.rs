@@ -133,7 +133,10 @@ impl Follower<'_> {
                     self.view.advise(advice.unwrap_or_default());
                 }
             }
-            EventBody::TurnEnded(ended) if !self.context.json => screen.piped_text(&ended.text),
+            EventBody::TurnEnded(ended) if !self.context.json => match &ended.output {
+                Some(output) => screen.piped_text(&output.to_string()),
+                None => screen.piped_text(&ended.text),
+            },
             _ => {}
         }
         self.view.handle(event);

@@ -15,7 +15,10 @@ const EVENTS_PER_FLUSH: u64 = 4096;
 pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<()> {
     let folder = args.folder.map(|folder| resolve_folder(Some(&folder))).transpose()?;
     let limit = args.limit as usize;
-    let filter = ThreadFilter::default().with_cwd(folder).with_limit(limit.saturating_add(1));
+    let filter = ThreadFilter::default()
+        .with_cwd(folder)
+        .with_archived(args.archived)
+        .with_limit(limit.saturating_add(1));
     let mut threads = context.client.threads(&filter).await?;
     let has_more = threads.len() > limit;
     threads.truncate(limit);

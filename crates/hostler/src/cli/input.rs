@@ -1,6 +1,7 @@
-//! The prompt of a `run`: its argument, stdin, or both.
+//! What a `run` reads: its prompt, from the argument, stdin or both, and its output schema.
 
 use std::io::{self, BufRead, IsTerminal, Read};
+use std::path::Path;
 use std::time::Duration;
 
 use hostler::MAX_PROMPT_BYTES;
@@ -46,6 +47,21 @@ pub(super) async fn prompt(
             Err(Stop::usage(format!("could not read stdin: {error}"), "pass --no-stdin to skip it"))
         }
     }
+}
+
+pub(super) fn schema(path: &Path) -> Result<serde_json::Value> {
+    let refuse = |cause: String| {
+        Stop::usage(
+            format!("cannot read the schema {}: {cause}", path.display()),
+            "give a file that holds a JSON Schema",
+        )
+    };
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path)
+        .and_then(|it| it.take(MAX_PROMPT_BYTES as u64).read_to_end(&mut bytes));
+    read.map_err(|error| refuse(error.to_string()))?;
+    serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+        .map_err(|error| refuse(error.to_string()))
 }
 
 fn join(argument: Option<&str>, stdin: &[u8]) -> Result<String> {

@@ -1,12 +1,12 @@
 //! The commands that do one thing and say so.
 
-use hostler_protocol::{Answer, Decision, RequestId, ThreadId};
+use hostler_protocol::ThreadId;
 use serde_json::json;
 
-use super::args::{AnswerArgs, RmArgs, TrustArgs};
+use super::args::{RmArgs, TrustArgs};
 use super::exit::{Result, Stop};
 use super::{Context, resolve_folder};
-use crate::view::{Line, figures, reports};
+use crate::view::{Line, figures};
 
 pub(super) async fn cancel(context: &mut Context, id: &str) -> Result<()> {
     let thread = context.client.find_thread(id).await?;
@@ -16,19 +16,6 @@ pub(super) async fn cancel(context: &mut Context, id: &str) -> Result<()> {
         count => format!("Cancelled {} of thread {thread}.", figures::count(count, "turn")),
     };
     context.print(&json!({"thread": thread, "cancelled": turns}), &[Line::plain(&text).hanging(0)])
-}
-
-pub(super) async fn answer(context: &mut Context, args: AnswerArgs) -> Result<()> {
-    let usage =
-        "write `hostler answer ID [REQUEST] allow` or `hostler answer ID [REQUEST] deny [REASON]`";
-    let (request, decision, reason) = args.parts().map_err(|wrong| Stop::usage(wrong, usage))?;
-    let verb = if decision == Decision::Allow { "Allowed" } else { "Denied" };
-    let answer = Answer::new(decision).with_scope(args.scope.clone()).with_message(reason);
-    let thread = context.client.find_thread(&args.id).await?;
-    let request = request.map(RequestId::new);
-    let request = context.client.answer(&thread, request.as_ref(), answer.clone()).await?;
-    let line = Line::plain(&format!("{verb} request {request} of thread {thread}.")).hanging(0);
-    context.print(&json!({"thread": thread, "request": request, "answer": answer}), &[line])
 }
 
 /// Every id is looked up first, so a mistyped one deletes nothing, and `last` means one thread.
@@ -50,11 +37,6 @@ pub(super) async fn remove(context: &mut Context, args: RmArgs) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub(super) fn providers(context: &mut Context) -> Result<()> {
-    let providers = context.client.providers()?;
-    context.print(&providers, &reports::providers(&providers, context.screen.width()))
 }
 
 pub(super) fn trust(context: &mut Context, args: TrustArgs) -> Result<()> {

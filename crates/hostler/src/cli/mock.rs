@@ -12,6 +12,10 @@ pub(super) fn mock(args: MockArgs, json: bool) -> Result<Exit> {
             hostler_mock::run_agent()
                 .map_err(|error| Stop::could_not("go on as an agent", &error))?;
         }
+        Some(MockRole::Mcp) => {
+            hostler_mock::run_mcp_server()
+                .map_err(|error| Stop::could_not("go on as an MCP server", &error))?;
+        }
         None => super::runtime()?.block_on(serve_model(args, json))?,
     }
     Ok(Exit::Success)

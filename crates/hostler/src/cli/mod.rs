@@ -1,7 +1,10 @@
 //! The commands.
 
+mod answer;
 mod args;
 mod ask;
+mod catalog;
+mod control;
 mod exit;
 mod follow;
 mod history;
@@ -68,11 +71,12 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Attach(thread) => return run::attach(context, &thread.id).await,
         Command::Rm(args) => manage::remove(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,
-        Command::Answer(args) => manage::answer(context, args).await?,
+        Command::Answer(args) => answer::answer(context, args).await?,
         Command::Threads(args) => history::threads(context, args).await?,
         Command::Show(thread) => history::show(context, &thread.id).await?,
         Command::Log(args) => history::log(context, args).await?,
-        Command::Providers => manage::providers(context)?,
+        Command::Control(command) => return control::execute(context, command).await,
+        Command::Catalog(command) => return catalog::execute(context, command).await,
         Command::Trust(args) => manage::trust(context, args)?,
         // It needs no home, so `execute` has dealt with it.
         Command::Mock(_) => {}

@@ -1,10 +1,11 @@
 //! `hostler run` and `hostler attach`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hostler::{Accepted, Client, OnRequest, ThreadFilter, TurnOptions};
-use hostler_protocol::{Thread, ThreadSettings};
+use hostler_protocol::{OptionInfo, Thread, ThreadSettings};
 use serde_json::json;
 
 use super::args::{RequestPolicy, RunArgs};
@@ -22,7 +23,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
     let terminal = Terminal::open();
     let default_policy = if args.detach { RequestPolicy::Wait } else { RequestPolicy::Ask };
     let policy = args.on_request.unwrap_or(default_policy);
-    let options = turn_options(&args, policy, terminal.is_some());
+    let options = turn_options(&args, policy, terminal.is_some())?;
 
     let prepared = interrupt.or(prepare(context, &args, &options, terminal.as_ref())).await;
     let (thread, settings, prompt) = prepared.ok_or(Stop::Interrupted)??;
@@ -91,13 +92,19 @@ pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
     follow.until_end(context).await
 }
 
-fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> TurnOptions {
+fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> Result<TurnOptions> {
     let on_request = match policy {
         RequestPolicy::Deny => OnRequest::Deny,
         RequestPolicy::Ask if !has_terminal && !args.detach => OnRequest::Deny,
         _ => OnRequest::Wait,
     };
-    TurnOptions::default()
+    let thinking = args.thinking.clone().map(|value| (OptionInfo::THINKING.to_owned(), value));
+    let model_options: BTreeMap<_, _> = args.options.iter().cloned().chain(thinking).collect();
+    Ok(TurnOptions::default()
+        .with_model_options(model_options)
+        .with_files(args.files.clone())
+        .with_instructions(args.instructions.clone())
+        .with_output_schema(args.output_schema.as_deref().map(input::schema).transpose()?)
         .with_provider(args.provider.clone())
         .with_model(args.model.clone())
         .with_mode(args.mode.clone())
@@ -109,7 +116,7 @@ fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> Tu
         .with_trust(args.trust)
         .with_timeout(args.timeout)
         .with_on_request(on_request)
-        .with_detach(args.detach)
+        .with_detach(args.detach))
 }
 
 /// All that comes before the turn. Mistakes are found before anything is waited for.

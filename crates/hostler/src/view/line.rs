@@ -80,7 +80,7 @@ impl Line {
         self
     }
 
-    pub(super) fn indent(&self, columns: usize) -> Self {
+    pub(crate) fn indent(&self, columns: usize) -> Self {
         let hang = self.hang.map(|hang| hang + columns);
         Self { cells: vec![(PLAIN, ' '); columns], hang }.then(self)
     }

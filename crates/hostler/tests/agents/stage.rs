@@ -4,7 +4,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::agents::Agent;
-use crate::support::{Running, World, eventually};
+use crate::support::{Events, Running, World, eventually};
 
 pub(crate) const KEY: &str = "made-up-key-0123456789";
 
@@ -12,7 +12,7 @@ pub(crate) const KEY: &str = "made-up-key-0123456789";
 pub(crate) struct Stage {
     pub(crate) agent: Agent,
     world: World,
-    url: String,
+    pub(crate) url: String,
     _model: Running,
 }
 
@@ -23,6 +23,8 @@ impl Stage {
         let mut world = World::with_config("");
         world.set("PATH", &format!("{programs}:/usr/bin:/bin"));
         world.set("TEST_KEY", KEY);
+        // Where an agent that unpacks itself has done so already.
+        world.set("XDG_CACHE_HOME", &format!("{programs}/../unpacked"));
         let mut model = world.spawn(&["mock", "--log", world.path("requests").to_str().unwrap()]);
         let url = model.next_line().unwrap().trim().to_owned();
         let stage = Self { agent, world, url, _model: model };
@@ -38,6 +40,34 @@ impl Stage {
         self.write("state/config.toml", &config);
     }
 
+    /// Adds top-level keys or whole tables to the config.
+    pub(crate) fn configure(&self, keys: &str, tables: &str) {
+        self.write(
+            "state/config.toml",
+            &format!("{keys}\n{}\n{tables}", self.read("state/config.toml")),
+        );
+    }
+
+    /// As `hostler providers` gives them.
+    pub(crate) fn capabilities(&self) -> Value {
+        self.json(&["providers", "--json", self.agent.name])[0]["capabilities"].take()
+    }
+
+    pub(crate) fn has(&self, control: &str) -> bool {
+        !self.capabilities()["controls"][control].is_null()
+    }
+
+    /// A turn that completes and leaves its agent running, which spares the next one a start.
+    #[track_caller]
+    pub(crate) fn warm_turn(&self, args: &[&str]) -> Events {
+        self.await_completion(&self.detach(args))
+    }
+
+    #[track_caller]
+    pub(crate) fn await_completion(&self, thread: &str) -> Events {
+        self.hostler(&["attach", "--json", thread]).exits(0).events()
+    }
+
     /// The absolute path of a file in the thread's folder.
     pub(crate) fn file(&self, name: &str) -> String {
         self.path("work").join(name).to_str().unwrap().to_owned()
@@ -47,11 +77,17 @@ impl Stage {
         Path::new(&self.file(name)).exists()
     }
 
+    /// The first one that waits for a person.
+    #[track_caller]
     pub(crate) fn await_request(&self, thread: &str) -> Value {
-        let is_it = |event: &Value| event["type"] == "request.opened";
-        let event = self.await_event(thread, |it| is_it(it) || it["type"] == "turn.ended");
-        assert!(is_it(&event), "{:?}", self.log(thread));
-        event["request"].clone()
+        let mut shown = Value::Null;
+        eventually("a request waits", || {
+            shown = self.json(&["show", "--json", thread]);
+            assert_ne!(shown["status"], "idle", "{:?}", self.log(thread));
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            shown["status"] == "needs_input"
+        });
+        shown["requests"][0].take()
     }
 
     pub(crate) fn await_no_runner(&self, thread: &str) {

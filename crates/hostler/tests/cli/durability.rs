@@ -140,7 +140,7 @@ fn a_command_that_is_sent_again_gives_its_first_result_even_to_the_next_runner()
     let thread = world.detach(&["hi"]);
     let send = |version: u32| {
         let env = json!({"HOME": world.path("home"), "PATH": "/usr/bin:/bin"});
-        let prompt = json!({"text": "once", "options": {"detach": true}, "env": env});
+        let prompt = json!({"text": "once", "options": {"detach": true}, "env": env, "keys": {}});
         let mut socket = UnixStream::connect(world.path(&format!("state/run/{thread}"))).unwrap();
         writeln!(
             socket,
@@ -181,4 +181,35 @@ fn following_starts_no_runner_and_sees_the_next_one() {
     }
     world.hostler(&["rm", &thread]).exits(0);
     follower.finish().exits(2);
+}
+
+#[test]
+fn a_runner_whose_socket_was_deleted_can_still_be_cancelled() {
+    let world = fake();
+    let thread = world.detach(&["[[sleep 60000]]"]);
+    std::fs::remove_dir_all(world.path("state/run")).unwrap();
+    world.hostler(&["cancel", &thread]).exits(0);
+    assert_eq!(world.log(&thread).end()["outcome"], "cancelled");
+}
+
+#[test]
+fn a_thread_can_be_read_and_removed_when_the_index_cannot_be_written() {
+    let world = fake();
+    let (thread, _) = rested_thread(&world);
+    std::fs::remove_file(world.path("state/index.sqlite")).unwrap();
+    std::fs::create_dir(world.path("state/index.sqlite")).unwrap();
+    world.write(&format!("state/live/{thread}"), "");
+    assert_eq!(world.log(&thread).end()["outcome"], "completed");
+    world.hostler(&["rm", &thread]).exits(0);
+    assert_eq!(world.thread_ids(), [""; 0]);
+}
+
+#[test]
+fn a_thread_whose_folder_is_gone_says_so() {
+    let world = fake();
+    world.write("gone/file", "");
+    world.run(&["-C", "../gone", "hi"]).exits(0);
+    std::fs::remove_dir_all(world.path("gone")).unwrap();
+    let stderr = world.hostler(&["run", "--thread", "last", "hi"]).exits(2).stderr;
+    assert!(stderr.contains("bring that back"), "{stderr}");
 }

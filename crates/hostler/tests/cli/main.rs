@@ -1,10 +1,13 @@
 //! The real binary on the scripted agent. These tests need no network and no real agent.
 #![cfg(test)]
 
+mod controls;
 mod durability;
 mod faults;
+mod inputs;
 mod library;
 mod permissions;
+mod queue;
 mod secrets;
 mod soak;
 #[path = "../support/mod.rs"]

@@ -1,6 +1,7 @@
 //! What reaches the agent, and what never reaches the disk.
 
 use crate::fake_with;
+use crate::support::{World, eventually, is_alive, signal};
 
 const SECRET: &str = "made-up-\"secret\"-0123456789";
 
@@ -68,4 +69,17 @@ fn a_key_that_cannot_be_had_fails_before_launch() {
         assert_eq!(output.events().last("error")["error"]["category"], "auth");
         assert!(!output.stdout.contains("leaked0") && world.thread_ids().is_empty());
     }
+}
+
+#[test]
+fn an_interrupt_during_a_key_command_starts_nothing() {
+    let world = World::with_config(
+        "[providers.claude]\ncommand = [\"false\"]\nkey = { command = \"echo $$ > pid.new; mv pid.new pid; exec sleep 20\" }",
+    );
+    let run = world.spawn(&["run", "--detach", "-p", "claude", "hi"]);
+    eventually("the key command runs", || world.path("state/pid").exists());
+    signal(run.child.id(), rustix::process::Signal::TERM);
+    run.finish().exits(130);
+    assert_eq!(world.thread_ids(), [""; 0]);
+    assert!(!is_alive(world.read("state/pid").trim().parse().unwrap()));
 }

@@ -8,10 +8,6 @@ use serde_json::{Value, json};
 use crate::support::{HOSTLER, Running, World, eventually};
 use crate::{fake, fake_with};
 
-fn json(world: &World, args: &[&str]) -> Value {
-    serde_json::from_str(&world.hostler(args).exits(0).stdout).unwrap()
-}
-
 #[test]
 fn piped_output_is_the_answer_alone() {
     let output = fake().hostler(&["run", "[[think hm]] [[say **hi** there]]"]).exits(0);
@@ -125,22 +121,6 @@ fn a_runner_leaves_after_a_foreground_turn_or_its_idle_timeout() {
 }
 
 #[test]
-fn prompts_wait_their_turn_and_a_cancel_drops_them() {
-    let world = fake();
-    let thread = world.detach(&["[[sleep 60000]]"]);
-    world.detach(&["--thread", &thread, "[[say never]]"]);
-    world.hostler(&["cancel", &thread]).exits(0);
-    let log = world.log(&thread);
-    assert_eq!(log.last("turn.queued")["input"], "[[say never]]");
-    assert_eq!(
-        log.of("turn.ended").iter().map(|end| &end["outcome"]).collect::<Vec<_>>(),
-        ["cancelled", "cancelled"]
-    );
-    world.hostler(&["cancel", &thread]).exits(0);
-    assert_eq!(world.run(&["-c", "[[say next]]"]).exits(0).events().text(), "next");
-}
-
-#[test]
 fn a_burst_arrives_whole_and_a_follower_can_start_anywhere() {
     let world = fake();
     let events = world.run(&["[[stream 100000 0]]"]).exits(0).events();
@@ -160,7 +140,7 @@ fn threads_are_listed_shown_and_removed() {
     let done =
         world.run(&["First line\nsecond [[say the answer]]"]).exits(0).events().thread().to_owned();
     let busy = world.detach(&["[[sleep 60000]]"]);
-    let listed = json(&world, &["threads", "--json"]);
+    let listed = world.json(&["threads", "--json"]);
     let summary =
         |at: usize| ["id", "status", "last_outcome", "title"].map(|key| listed[at][key].clone());
     assert_eq!(summary(0), [json!(busy), json!("running"), Value::Null, json!("[[sleep 60000]]")]);
@@ -169,7 +149,7 @@ fn threads_are_listed_shown_and_removed() {
 
     assert!(world.hostler(&["rm", &busy]).exits(2).stderr.contains("--force"));
     world.hostler(&["rm", "--force", &busy, &done]).exits(0);
-    assert_eq!((json(&world, &["threads", "--json"]), world.thread_ids()), (json!([]), vec![]));
+    assert_eq!((world.json(&["threads", "--json"]), world.thread_ids()), (json!([]), vec![]));
     assert!(world.hostler(&["show", &done]).exits(2).stderr.contains("no thread"));
 }
 
@@ -181,7 +161,7 @@ fn a_missing_agent_says_how_to_install_it_and_leaves_no_thread() {
     assert_eq!(error["category"], "not_installed");
     assert!(error["hint"].as_str().unwrap().contains("@anthropic-ai/claude-code"), "{error}");
     assert_eq!(world.thread_ids(), [""; 0]);
-    let providers = json(&world, &["providers", "--json"]);
+    let providers = world.json(&["providers", "--json"]);
     let status = |name: &str| {
         providers.as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["status"]
             .clone()

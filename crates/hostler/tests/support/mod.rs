@@ -16,6 +16,7 @@ pub(crate) use self::output::{Events, Output};
 pub(crate) use self::process::{Running, is_alive, signal};
 
 pub(crate) const HOSTLER: &str = env!("CARGO_BIN_EXE_hostler");
+pub(crate) const PNG: &[u8] = include_bytes!("red.png");
 /// Only a broken hostler makes a test wait this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -83,6 +84,12 @@ impl World {
         self.spawn(args).finish()
     }
 
+    /// What a command that succeeds prints as JSON.
+    #[track_caller]
+    pub(crate) fn json(&self, args: &[&str]) -> Value {
+        serde_json::from_str(&self.hostler(args).exits(0).stdout).unwrap()
+    }
+
     /// `hostler run --json`.
     pub(crate) fn run(&self, args: &[&str]) -> Output {
         self.hostler(&[&["run", "--json"], args].concat())
@@ -124,6 +131,10 @@ impl World {
                 path.display()
             );
         }
+        self.assert_in_no_arguments(secret);
+    }
+
+    pub(crate) fn assert_in_no_arguments(&self, secret: &str) {
         assert!(!process::command_lines().iter().any(|(_, line)| line.contains(secret)));
     }
 

@@ -126,7 +126,7 @@ fn the_trust_file_loses_no_decision() {
         }
     });
     assert_eq!(trust::trusted_folders(home).unwrap().len(), 8);
-    for (text, word) in [(r#"{"version": 2}"#, "newer"), ("{", "damaged")] {
+    for (text, word) in [(r#"{"format": 2}"#, "newer"), ("{", "damaged")] {
         world.write("h/trust.json", text);
         assert_fails(trust::decide(home, &world.root, true), ErrorCategory::Config, &[word]);
         assert_eq!(fs_err::read_to_string(home.trust_file()).unwrap(), text);

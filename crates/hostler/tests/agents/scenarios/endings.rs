@@ -59,3 +59,46 @@ pub(crate) fn a_refused_key_is_auth(stage: Stage) {
     stage.point_at("");
     assert_thread_goes_on(&stage, events.thread());
 }
+
+pub(crate) fn cancel_at_once_mid_stream_and_at_a_request(stage: Stage) {
+    let thread = stage.detach(&["MARK-one [[stream 600 100]]"]);
+    let cancel = || {
+        stage.hostler(&["cancel", &thread]).exits(0);
+        assert_eq!(stage.log(&thread).end()["outcome"], "cancelled");
+    };
+    cancel();
+    stage.detach(&["--thread", &thread, "[[stream 600 100]]"]);
+    stage.spawn(&["attach", "--json", &thread]).await_event(|it| it["type"] == "item.delta");
+    cancel();
+    stage.write("work/kept/file", "");
+    stage.detach(&["--thread", &thread, "[[shell rm -rf kept]]"]);
+    stage.await_request(&thread);
+    cancel();
+    assert_eq!(stage.log(&thread).last("request.closed")["outcome"], "cancelled");
+    assert_thread_goes_on(&stage, &thread);
+    assert!(stage.has_file("kept/file"));
+}
+
+/// Gives the error's category.
+fn fail(stage: &Stage, prompt: &str) -> String {
+    let events = stage.run(&[prompt]).events();
+    assert_eq!(events.end()["outcome"], "failed", "{events:?}");
+    stage.point_at("");
+    assert_thread_goes_on(stage, events.thread());
+    events.end()["error"]["category"].as_str().unwrap().to_owned()
+}
+
+pub(crate) fn a_429_is_a_limit(stage: Stage) {
+    stage.point_at("/fail/429");
+    let category = fail(&stage, "MARK-one");
+    assert!(["rate_limit", "quota"].contains(&category.as_str()), "{category}");
+}
+
+pub(crate) fn a_500_fails(stage: Stage) {
+    stage.point_at("/fail/500");
+    assert_eq!(fail(&stage, "MARK-one"), "overloaded");
+}
+
+pub(crate) fn a_cut_stream_is_no_answer(stage: Stage) {
+    assert_eq!(fail(&stage, "MARK-one [[say half an answer]] [[cut]]"), "network");
+}

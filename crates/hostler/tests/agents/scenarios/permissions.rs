@@ -29,7 +29,9 @@ pub(crate) fn modes_and_rules_hold(stage: Stage) {
     for (at, (flags, action, happens)) in [
         ("--mode read-only", "write", false),
         ("--mode read-only", "shell touch", false),
+        ("--mode plan", "shell touch", false),
         ("--mode supervised", "write", false),
+        ("--mode auto", "write", true),
         ("--mode accept-edits", "shell touch", false),
         ("--mode full --deny command(touch*)", "shell ls && touch", false),
         ("--allow command(touch*)", "shell touch", true),
@@ -43,14 +45,29 @@ pub(crate) fn modes_and_rules_hold(stage: Stage) {
         let args: Vec<_> = flags.split(' ').chain(["--on-request", "deny", &prompt]).collect();
         let events = stage.run(&args).exits(0).events();
         assert_eq!(stage.has_file(&name), happens, "{flags} {action}: {events:?}");
-        assert!(!events.of("request.closed").is_empty(), "{flags} {action}: {events:?}");
+        let was_decided = !events.of("request.closed").is_empty();
+        // In these two, the agent may decide by itself.
+        assert!(
+            was_decided || flags.ends_with("plan") || flags.ends_with("auto"),
+            "{flags}: {events:?}"
+        );
     }
 }
 
 pub(crate) fn only_a_trusted_folder_runs_its_settings(stage: Stage) {
-    let (file, content) = stage.agent.workspace_hook;
-    stage.write(&format!("work/{file}"), content);
     stage.write("work/AGENTS.md", "MARK-instructions");
+    let Some((file, content)) = stage.agent.workspace_hook else {
+        assert_eq!(
+            stage.capabilities()["folder_trust"],
+            true,
+            "only one that loads nothing has no hook"
+        );
+        return assert_eq!(
+            stage.run(&["[[recall]]"]).exits(0).events().text(),
+            "MARK-instructions"
+        );
+    };
+    stage.write(&format!("work/{file}"), content);
     let events = stage.run(&["[[recall]]"]).exits(0).events();
     assert_eq!(events.text(), "MARK-instructions");
     if events.last("session.started")["capabilities"]["folder_trust"] == true {

@@ -62,9 +62,23 @@ pub(crate) fn a_lost_session_gets_a_handoff(stage: Stage) {
     let prompt = "MARK-one [[shell echo MARK-$((1+1)); echo ran >> count]] [[say done]]";
     let first = stage.run(&["--mode", "full", prompt]).exits(0).events();
     stage.await_no_runner(first.thread());
-    std::fs::remove_dir_all(stage.path("home").join(stage.agent.sessions)).unwrap();
+    std::fs::remove_dir_all(stage.path(stage.agent.sessions)).unwrap();
     let later = stage.run(&["-c", "[[recall]]"]).exits(0).events();
     let session = later.last("session.started");
     assert_eq!((&session["origin"], &session["context_lost"]), (&json!("handoff"), &json!(true)));
     assert_eq!((later.text(), stage.read("work/count").as_str()), ("MARK-2 MARK-one", "ran\n"));
+}
+
+pub(crate) fn model_and_thinking_change_between_turns(stage: Stage) {
+    let first = stage.warm_turn(&["MARK-one"]);
+    let (model, thinking) = (stage.agent.other_model, stage.agent.thinking);
+    assert_eq!(thinking.is_some(), stage.capabilities()["thinking"] != json!([]));
+    let mut args = vec!["--thread", first.thread(), "--model", model, "[[recall]]"];
+    args.extend(thinking.iter().flat_map(|(value, _)| ["--thinking", value]));
+    let before = stage.requests();
+    assert_eq!(stage.warm_turn(&args).text(), "MARK-one");
+    let after = stage.requests().split_off(before.len());
+    for words in thinking.map(|(_, words)| words).into_iter().chain([model]) {
+        assert!(after.contains(words) && !before.contains(words), "{words}");
+    }
 }

@@ -1,0 +1,67 @@
+//! A provider's `row` table. Only its kind knows what the keys mean, so the host passes them on as JSON.
+
+use std::collections::BTreeMap;
+
+use hostler_provider::BadRow;
+use serde_json::Value;
+use toml::de::DeValue;
+
+use super::field::{Field, Origin};
+use crate::error::Result;
+use crate::registry::Kind;
+
+const HINT: &str = "docs/config.md lists the keys of each kind's `row`";
+
+pub(super) struct Row {
+    json: Value,
+    origin: Origin,
+    /// Of each key in it, by its path.
+    origins: BTreeMap<Vec<String>, Origin>,
+}
+
+impl Row {
+    pub(super) fn read(field: &Field) -> Result<Self> {
+        field.table()?;
+        let mut origins = BTreeMap::new();
+        Ok(Self { json: to_json(field, &[], &mut origins)?, origin: field.origin(), origins })
+    }
+
+    pub(super) fn apply_to(&self, kind: &Kind) -> Result<Kind> {
+        let provider =
+            kind.provider.with_row(&self.json).map_err(|BadRow { path, problem, .. }| {
+                let nearest =
+                    (1..=path.len()).rev().find_map(|depth| self.origins.get(&path[..depth]));
+                nearest.unwrap_or(&self.origin).error(problem, HINT)
+            })?;
+        Kind::new(&kind.name, provider.into()).map_err(|problem| self.origin.error(problem, HINT))
+    }
+}
+
+fn to_json(
+    field: &Field,
+    path: &[String],
+    origins: &mut BTreeMap<Vec<String>, Origin>,
+) -> Result<Value> {
+    origins.insert(path.to_vec(), field.origin());
+    let mut inner = |field: &Field, key: String| to_json(field, &[path, &[key]].concat(), origins);
+    let unfit = || field.error("this value has no JSON form", "write it in quotes");
+    Ok(match field.value {
+        DeValue::String(_) => field.text_or_empty()?.into(),
+        DeValue::Boolean(value) => (*value).into(),
+        DeValue::Integer(it) => {
+            i64::from_str_radix(it.as_str(), it.radix()).map_err(|_| unfit())?.into()
+        }
+        DeValue::Float(it) => {
+            it.as_str().parse::<f64>().ok().filter(|it| it.is_finite()).ok_or_else(unfit)?.into()
+        }
+        DeValue::Datetime(_) => return Err(unfit()),
+        DeValue::Array(_) => {
+            let items = field.items()?.into_iter().enumerate();
+            items.map(|(index, item)| inner(&item, index.to_string())).collect::<Result<_>>()?
+        }
+        DeValue::Table(_) => {
+            let entry = |it: &Field| Ok((it.name.to_owned(), inner(it, it.name.to_owned())?));
+            Value::Object(field.table()?.iter().map(entry).collect::<Result<_>>()?)
+        }
+    })
+}

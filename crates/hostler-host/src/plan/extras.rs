@@ -1,0 +1,84 @@
+//! What the config gives to every agent that can take it: MCP servers, skills and instructions.
+
+use std::path::PathBuf;
+
+use hostler_protocol::{Control, Notice, NoticeCode, ThreadSettings};
+use hostler_provider::{Environment, McpServer, McpTransport, Secret};
+
+use super::environment::search_path;
+use crate::config::{Config, Profile};
+use crate::controls;
+use crate::error::Result;
+
+#[derive(Default)]
+pub(super) struct Extras {
+    pub mcp_servers: Vec<McpServer>,
+    pub skill_folders: Vec<PathBuf>,
+    pub instructions: Option<String>,
+    /// About what is withheld.
+    pub notices: Vec<Notice>,
+}
+
+impl Extras {
+    /// What the thread itself asks for is refused if the provider cannot take it. `env` is the client's.
+    pub(super) fn gather(
+        config: &Config,
+        profile: &Profile,
+        settings: &ThreadSettings,
+        env: &Environment,
+    ) -> Result<Self> {
+        let can = &profile.declaration.capabilities;
+        if settings.instructions.is_some() {
+            controls::require(&profile.name, can, &Control::Instructions)?;
+        }
+        let mut notices = Vec::new();
+        let mut takes = |control: Control, what: &str| {
+            let message = format!(
+                "`{}` does not support `{control}`, so it does not get {what}",
+                profile.name
+            );
+            notices
+                .extend((!can.has(&control)).then(|| Notice::new(NoticeCode::Withheld, message)));
+            can.has(&control)
+        };
+        let mut extras = Self::default();
+        for server in &config.mcp_servers {
+            if takes(server.control(), &format!("the MCP server `{}`", server.name)) {
+                extras.mcp_servers.push(server.resolve(env, &search_path(env))?);
+            }
+        }
+        if !config.skill_folders.is_empty() && takes(Control::Skills, "`skill_folders`") {
+            extras.skill_folders.clone_from(&config.skill_folders);
+        }
+        let general = config
+            .instructions
+            .clone()
+            .filter(|_| takes(Control::Instructions, "the config's `instructions`"));
+        extras.instructions = general
+            .into_iter()
+            .chain(settings.instructions.clone())
+            .reduce(|all, own| format!("{all}\n\n{own}"));
+        Ok(Self { notices, ..extras })
+    }
+
+    /// A header's last word counts too, as the token after `Bearer` does.
+    pub(super) fn secrets(&self) -> Vec<Secret> {
+        let mut secrets = Vec::new();
+        for server in &self.mcp_servers {
+            match &server.transport {
+                McpTransport::Stdio { env, .. } => {
+                    secrets.extend(env.iter().map(|(_, value)| value))
+                }
+                McpTransport::Http { headers, .. } => {
+                    secrets.extend(
+                        headers
+                            .iter()
+                            .flat_map(|(_, value)| value.rsplit(' ').take(1).chain([value])),
+                    );
+                }
+                _ => {}
+            }
+        }
+        secrets.into_iter().map(Secret::new).collect()
+    }
+}

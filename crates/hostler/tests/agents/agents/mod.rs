@@ -1,0 +1,58 @@
+//! How each agent is set up, and where it differs from the others.
+
+mod claude;
+mod codex;
+mod opencode;
+
+pub(crate) use claude::claude;
+pub(crate) use codex::codex;
+pub(crate) use opencode::opencode;
+
+pub(crate) struct Agent {
+    pub(crate) name: &'static str,
+    /// Its provider's table, in which `@URL` is the scripted model's and `TEST_KEY` holds the key.
+    pub(crate) config: &'static str,
+    /// Where it keeps its sessions, under the world's root.
+    pub(crate) sessions: &'static str,
+    /// A settings file of a workspace, with content that makes the agent run `touch hooked`.
+    pub(crate) workspace_hook: Option<(&'static str, &'static str)>,
+    /// It tells the tokens of all of a turn's model calls.
+    pub(crate) counts_whole_turns: bool,
+    pub(crate) hides_key_from_shell: bool,
+    /// A second model, and a value for `--thinking` with what the model's request then holds.
+    pub(crate) other_model: &'static str,
+    pub(crate) thinking: Option<(&'static str, &'static str)>,
+    pub(crate) scripts: Scripts,
+}
+
+/// Directives for the agent's own tools. Each is there if, and only if, the agent declares its control.
+#[derive(Default)]
+pub(crate) struct Scripts {
+    /// Asks one question, whose options are `Red` and `Blue`.
+    pub(crate) question: Option<&'static str>,
+    /// Proposes a plan that has the words `the plan`.
+    pub(crate) plan: Option<&'static str>,
+    /// Makes a list with the one to-do `first`.
+    pub(crate) todos: Option<&'static str>,
+    /// Has a sub-agent run `touch delegated`, and waits for it.
+    pub(crate) subagent: Option<&'static str>,
+    /// Starts `sh later.sh` in the background.
+    pub(crate) background: Option<&'static str>,
+}
+
+impl Agent {
+    /// One that does all that can be hoped for, but has no tools of its own.
+    fn usual(name: &'static str, sessions: &'static str) -> Self {
+        Self {
+            name,
+            config: "base_url = \"@URL\"\nkey = { env = \"TEST_KEY\" }\nmodel = \"scripted-1\"",
+            sessions,
+            workspace_hook: None,
+            counts_whole_turns: true,
+            hides_key_from_shell: true,
+            other_model: "scripted-2",
+            thinking: None,
+            scripts: Scripts::default(),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Prompts that wait behind a running turn.
+
+use crate::{fake, fake_with};
+
+#[test]
+fn prompts_wait_their_turn_and_a_cancel_drops_them() {
+    let world = fake();
+    let thread = world.detach(&["[[sleep 60000]]"]);
+    world.detach(&["--thread", &thread, "[[say never]]"]);
+    world.hostler(&["cancel", &thread]).exits(0);
+    let log = world.log(&thread);
+    assert_eq!(log.last("turn.queued")["input"], "[[say never]]");
+    assert_eq!(
+        log.of("turn.ended").iter().map(|end| &end["outcome"]).collect::<Vec<_>>(),
+        ["cancelled", "cancelled"]
+    );
+    world.hostler(&["cancel", &thread]).exits(0);
+    assert_eq!(world.run(&["-c", "[[say next]]"]).exits(0).events().text(), "next");
+}
+
+#[test]
+fn a_waiting_prompt_changes_the_thread_only_if_it_runs() {
+    let world = fake();
+    let thread = world.detach(&["[[ask touch a]]"]);
+    let late =
+        world.run(&["-c", "--mode", "full", "--timeout", "200ms", "never"]).exits(124).events();
+    assert!(late.of("turn.started").is_empty());
+    assert_eq!(world.json(&["show", "--json", &thread])["mode"], "supervised");
+
+    world.detach(&["-c", "--mode", "read-only", "second"]);
+    let mut third = world.spawn(&["run", "--json", "-c", "[[ask touch b]]"]);
+    third.await_event(|event| event["type"] == "turn.queued");
+    world.await_event(&thread, |event| event["type"] == "request.opened");
+    world.hostler(&["answer", &thread, "allow"]).exits(0);
+    assert_eq!(third.finish().exits(0).events().last("request.closed")["by"]["rule"], "read-only");
+}
+
+#[test]
+fn a_waiting_prompt_that_can_no_longer_run_fails_alone() {
+    let world = fake_with("", "[providers.other]\nextends = \"fake\"\nenv.A = { env = \"HOME\" }");
+    let config = world.read("state/config.toml");
+    let thread = world.detach(&["[[ask touch a]]"]);
+    world.detach(&["-c", "-p", "other", "second"]);
+    world.detach(&["-c", "[[say third]]"]);
+    world.write("state/config.toml", &format!("{config}\nenabled = false"));
+    world.await_event(&thread, |event| event["type"] == "request.opened");
+    world.hostler(&["answer", &thread, "allow"]).exits(0);
+    world.await_event(&thread, |event| event["type"] == "turn.ended" && event["text"] == "third");
+    assert_eq!(world.log(&thread).of("turn.ended")[1]["error"]["code"], "provider_disabled");
+}
