@@ -12,6 +12,7 @@ use crate::error::{Result, mistake};
 #[derive(Clone, Default)]
 pub struct Registry {
     kinds: Vec<Arc<Kind>>,
+    profiles: Vec<Arc<str>>,
 }
 
 pub(crate) struct Kind {
@@ -50,6 +51,16 @@ impl Registry {
             Err(problem) => return refuse(&problem, "correct the provider's declaration"),
         }
         Ok(())
+    }
+
+    /// Adds providers that need no config file, written as `[providers.NAME]` tables. A user's table of the same
+    /// name changes only the keys that it gives. A mistake in the text shows when the config is first read.
+    pub fn add_profiles(&mut self, config: &str) {
+        self.profiles.push(config.into());
+    }
+
+    pub(crate) fn profiles(&self) -> impl Iterator<Item = &str> {
+        self.profiles.iter().map(|text| &**text)
     }
 
     pub(crate) fn kind(&self, name: &str) -> Option<&Arc<Kind>> {

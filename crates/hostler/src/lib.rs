@@ -34,5 +34,6 @@ pub fn registry() -> Result<Registry> {
     registry.register("claude", Engine::new(Claude))?;
     registry.register("codex", Engine::new(Codex))?;
     registry.register("acp", Engine::new(Acp))?;
+    registry.add_profiles(include_str!("profiles.toml"));
     Ok(registry)
 }

@@ -30,6 +30,8 @@ pub(super) struct Source<'a> {
     pub path: &'a Path,
     pub text: &'a str,
     pub user_home: Option<&'a Path>,
+    /// The text came with hostler, and is not the file's.
+    pub is_shipped: bool,
 }
 
 impl<'a> Source<'a> {
@@ -52,6 +54,9 @@ impl<'a> Source<'a> {
     }
 
     fn origin(&self, offset: usize, key: &str) -> Origin {
+        if self.is_shipped {
+            return Origin(format!("the built-in `{key}`"));
+        }
         let place = format!("{}:{}", self.path.display(), self.line(offset));
         Origin(if key.is_empty() { place } else { format!("{place}: `{key}`") })
     }

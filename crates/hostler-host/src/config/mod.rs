@@ -2,6 +2,7 @@
 
 mod field;
 mod mcp;
+mod models;
 mod profile;
 mod row;
 mod table;
@@ -17,9 +18,10 @@ use hostler_provider::Declaration;
 pub(crate) use self::field::Origin;
 use self::field::{Field, Source};
 use self::mcp::McpTable;
+pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::table::{Given, KeySource, Text};
-use self::table::{Table, variable_glob};
+use self::table::{Table, Tables, variable_glob};
 use self::values::{check_mode, mention, read_text, split_provider, suggest};
 use crate::error::{Result, mistake};
 use crate::policy::{RULE_HINT, Rule};
@@ -89,7 +91,7 @@ impl Config {
                 mistake("bad_config", message, "check its path and permissions")
             })?,
         };
-        Self::parse(&Source { path, text: &text, user_home }, registry)
+        Self::parse(&Source { path, text: &text, user_home, is_shipped: false }, registry)
     }
 
     fn parse(source: &Source, registry: &Registry) -> Result<Self> {
@@ -109,6 +111,7 @@ impl Config {
         };
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
+        let mut shipped = shipped_tables(source, registry)?;
         let (mut tables, mut default_provider) = (Vec::new(), None);
         for field in &fields {
             match field.name {
@@ -129,11 +132,15 @@ impl Config {
                     }
                 }
                 "providers" => {
-                    tables = field.table()?.iter().map(Table::read).collect::<Result<_>>()?;
+                    for provider in &field.table()? {
+                        let base = shipped.extract_if(.., |(name, _)| name == provider.name).last();
+                        tables.push(Table::read(provider, base.map(|(_, table)| table.value))?);
+                    }
                 }
                 _ => return Err(field.unknown(KEYS)),
             }
         }
+        tables.append(&mut shipped);
         config.profiles = profile::resolve_all(registry, &tables)?;
         if let Some(field) = default_provider {
             let choice = field.text()?;
@@ -158,6 +165,23 @@ impl Config {
     pub(crate) fn suggest_provider(&self, name: &str) -> String {
         suggest(name, self.profiles.iter().map(|profile| profile.name.as_str()))
     }
+}
+
+fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
+    let mut tables = Vec::new();
+    for text in registry.profiles() {
+        let source = Source { text, is_shipped: true, ..*file };
+        let root = source.parse()?;
+        for field in &Field::root(&source, &root).table()? {
+            if field.name != "providers" {
+                return Err(field.unknown(&["providers"]));
+            }
+            for provider in &field.table()? {
+                tables.push(Table::read(provider, None)?);
+            }
+        }
+    }
+    Ok(tables)
 }
 
 fn mode(field: &Field) -> Result<Mode> {

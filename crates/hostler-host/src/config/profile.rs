@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hostler_protocol::ModelInfo;
 use hostler_provider::{Declaration, Program};
 
-use super::Origin;
-use super::table::{Given, KeySource, Table, Text};
+use super::table::{Given, KeySource, Table, Tables, Text};
 use super::values::{mention, suggest};
+use super::{Origin, ThinkingSetting};
 use crate::error::Result;
 use crate::registry::{Kind, Registry};
-
-type Tables = [(String, Given<Table>)];
 
 const MAX_PARENTS: usize = 32;
 
@@ -25,10 +24,14 @@ pub(crate) struct Profile {
     pub declaration: Declaration,
     /// Empty if it runs no program.
     pub command: Vec<String>,
-    pub enabled: bool,
+    /// Itself or a parent, if that has `enabled = false`.
+    pub disabled_by: Option<String>,
     pub base_url: Option<Given<Text>>,
     pub key: Option<Given<KeySource>>,
     pub model: Option<String>,
+    pub models: Option<Vec<ModelInfo>>,
+    pub models_url: Option<Given<String>>,
+    pub thinking: Option<ThinkingSetting>,
     pub env: BTreeMap<String, Given<Text>>,
     pub pass_env: Vec<String>,
     pub home: Option<PathBuf>,
@@ -47,10 +50,13 @@ impl Profile {
                 Program::Named(program) => vec![program.clone()],
                 _ => Vec::new(),
             },
-            enabled: true,
+            disabled_by: None,
             base_url: None,
             key: None,
             model: None,
+            models: None,
+            models_url: None,
+            thinking: None,
             env: BTreeMap::new(),
             pass_env: Vec::new(),
             home: None,
@@ -77,6 +83,7 @@ impl Profile {
         self.need_endpoint(&base_url.origin)?;
         self.base_url = Some(base_url);
         (self.key, self.model, self.context_window) = (None, None, None);
+        (self.models, self.models_url, self.thinking) = (None, None, None);
         self.env.retain(|name, _| !self.declaration.key_variables.contains(name));
         Ok(())
     }
@@ -97,9 +104,10 @@ impl Profile {
 
     fn apply(&mut self, name: &str, table: &Table) -> Result<()> {
         name.clone_into(&mut self.name);
-        // Not inherited, so that switching an agent off leaves those that extend it.
-        self.enabled = table.enabled.unwrap_or(true);
-        if let Some(row) = &table.row {
+        if let Some(enabled) = table.enabled {
+            self.disabled_by = (!enabled).then(|| name.to_owned());
+        }
+        for row in &table.rows {
             self.set_kind(row.apply_to(&self.kind)?);
         }
         if let Some(base_url) = &table.base_url {
@@ -128,6 +136,10 @@ impl Profile {
             self.declaration.capabilities.gates.clone_from(value);
         }
         self.model = table.model.clone().or(self.model.take());
+        if table.models.is_some() || table.models_url.is_some() {
+            (self.models, self.models_url) = (table.models.clone(), table.models_url.clone());
+        }
+        self.thinking = table.thinking.clone().or(self.thinking.take());
         self.env.extend(table.env.clone());
         self.pass_env.extend(table.pass_env.clone());
         self.context_window = table.context_window.or(self.context_window);
@@ -137,7 +149,7 @@ impl Profile {
     }
 }
 
-/// The built-in providers, then the file's own.
+/// The built-in providers, then those of the tables.
 pub(super) fn resolve_all(registry: &Registry, tables: &Tables) -> Result<Vec<Profile>> {
     let built_in = registry.kinds().filter(|kind| kind.is_built_in());
     let mut profiles: Vec<_> = built_in.map(Profile::of).collect();

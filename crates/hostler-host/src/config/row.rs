@@ -10,7 +10,7 @@ use super::field::{Field, Origin};
 use crate::error::Result;
 use crate::registry::Kind;
 
-const HINT: &str = "docs/config.md lists the keys of each kind's `row`";
+const HINT: &str = "the page of its kind, under docs/agents, lists the keys of a `row`";
 
 pub(super) struct Row {
     json: Value,

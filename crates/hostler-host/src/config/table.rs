@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hostler_protocol::Gate;
+use hostler_protocol::{Gate, ModelInfo};
 use hostler_provider::Environment;
 
 use super::field::{Field, Origin};
+use super::models::{self, ThinkingSetting};
 use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
 use crate::error::Result;
@@ -21,6 +22,9 @@ const KEYS: &[&str] = &[
     "base_url",
     "key",
     "model",
+    "models",
+    "models_url",
+    "thinking",
     "env",
     "pass_env",
     "home",
@@ -64,6 +68,8 @@ pub(crate) enum KeySource {
     Command(Vec<String>),
 }
 
+pub(super) type Tables = Vec<(String, Given<Table>)>;
+
 #[derive(Default)]
 pub(super) struct Table {
     pub kind: Option<Given<String>>,
@@ -73,6 +79,9 @@ pub(super) struct Table {
     pub base_url: Option<Given<Text>>,
     pub key: Option<Given<KeySource>>,
     pub model: Option<String>,
+    pub models: Option<Vec<ModelInfo>>,
+    pub models_url: Option<Given<String>>,
+    pub thinking: Option<ThinkingSetting>,
     pub env: BTreeMap<String, Given<Text>>,
     pub pass_env: Vec<String>,
     pub home: Option<Given<PathBuf>>,
@@ -80,16 +89,23 @@ pub(super) struct Table {
     pub stall_timeout: Option<Duration>,
     pub unenforced: Option<bool>,
     pub gates: Option<Given<Vec<Gate>>>,
-    pub row: Option<Row>,
+    /// A shipped one, then the user's.
+    pub rows: Vec<Row>,
 }
 
 impl Table {
-    pub(super) fn read(provider: &Field) -> Result<(String, Given<Self>)> {
+    /// It changes only its own keys of `shipped`, unless it has a `kind` or `extends`, and so starts afresh.
+    pub(super) fn read(provider: &Field, shipped: Option<Self>) -> Result<(String, Given<Self>)> {
         if !is_provider_name(provider.name) {
             return Err(provider.error("not a valid name", NAME_HINT));
         }
-        let mut table = Self::default();
-        for field in &provider.table()? {
+        let fields = provider.table()?;
+        let has = |names: [&str; 2]| fields.iter().any(|field| names.contains(&field.name));
+        let mut table = shipped.filter(|_| !has(["kind", "extends"])).unwrap_or_default();
+        if has(["models", "models_url"]) {
+            (table.models, table.models_url) = (None, None);
+        }
+        for field in &fields {
             match field.name {
                 "kind" => table.kind = given(field, field.text()?),
                 "extends" => table.extends = given(field, field.text()?),
@@ -98,14 +114,21 @@ impl Table {
                 "base_url" => table.base_url = given(field, base_url(field)?),
                 "key" => table.key = given(field, key(field)?),
                 "model" => table.model = Some(field.text()?),
-                "env" => table.env = field.table()?.iter().map(variable).collect::<Result<_>>()?,
-                "pass_env" => table.pass_env = field.list(variable_glob)?,
+                "models" => table.models = Some(field.list(models::model)?),
+                "models_url" => table.models_url = given(field, models::url(field)?),
+                "thinking" => table.thinking = Some(ThinkingSetting::read(field)?),
+                "env" => {
+                    table
+                        .env
+                        .extend(field.table()?.iter().map(variable).collect::<Result<Vec<_>>>()?);
+                }
+                "pass_env" => table.pass_env.extend(field.list(variable_glob)?),
                 "home" => table.home = given(field, field.path()?),
                 "context_window" => table.context_window = Some(field.count()?),
                 "stall_timeout" => table.stall_timeout = Some(field.positive_duration()?),
                 "unenforced" => table.unenforced = Some(field.boolean()?),
                 "gates" => table.gates = given(field, field.list(gate)?),
-                "row" => table.row = Some(Row::read(field)?),
+                "row" => table.rows.push(Row::read(field)?),
                 _ => return Err(field.unknown(KEYS)),
             }
         }

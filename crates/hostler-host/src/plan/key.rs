@@ -62,8 +62,8 @@ impl Credential {
         match value {
             KeySource::Variable(name) => {
                 let place = format!("the variable {}", mention(name));
-                let hint = "export it in the shell that runs hostler";
-                let unset = || missing(origin, format!("{place} is not set"), hint);
+                let hint = format!("export {place} in the shell that runs hostler");
+                let unset = || missing(origin, format!("{place} is not set"), &hint);
                 clean(env.get(name).ok_or_else(unset)?, &place, origin).map(Self::Named)
             }
             KeySource::File(path) => {

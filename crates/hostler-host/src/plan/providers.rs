@@ -38,7 +38,7 @@ impl Context {
     /// The first provider that is ready with these options.
     pub(super) fn first_ready(&self, config: &Config, options: &ThreadOptions) -> Result<String> {
         let mut rows = Vec::new();
-        for profile in config.profiles.iter().filter(|profile| profile.enabled) {
+        for profile in config.profiles.iter().filter(|profile| profile.disabled_by.is_none()) {
             let takes_options =
                 profile.declaration.capabilities.endpoint || *options == ThreadOptions::default();
             if !takes_options {
@@ -59,17 +59,23 @@ impl Context {
     }
 
     pub(super) fn start(&self, config: &Config, profile: &Profile) -> Result<Start> {
-        if !profile.enabled {
-            let message = format!("`{}` is switched off", profile.name);
-            let hint = format!("remove its `enabled = false` from {}", config.path.display());
+        if let Some(off) = &profile.disabled_by {
+            let message = match &profile.name {
+                name if name == off => format!("`{name}` is switched off"),
+                name => format!("`{name}` extends `{off}`, which is switched off"),
+            };
+            let hint = format!(
+                "remove `enabled = false` from [providers.{off}] in {}",
+                config.path.display()
+            );
             return Err(mistake("provider_disabled", message, hint));
         }
         let env = self.agent_environment(config, profile)?;
-        let command = locate_program(profile, &env)?;
         let base_url = profile.base_url.as_ref();
         let base_url =
             base_url.map(|url| check_base_url(&url.read(&self.env)?, &url.origin)).transpose()?;
         let credential = Credential::find(profile, &self.env, &env)?;
+        let command = locate_program(profile, &env)?;
         Ok(Start { command, env, base_url, credential })
     }
 

@@ -54,6 +54,10 @@ fn an_error_names_file_line_and_key_and_no_secret() {
         ("env = { A = 1 }", "env.A", "a string"),
         ("command = []", "command", "no program"),
         ("context_window = -1", "context_window", "range"),
+        ("models = [{ label = 'x' }]", "models", "no `id`"),
+        ("models = [{ id = 'x', alias = 'y' }]", "models.alias", "`aliases`?"),
+        ("models_url = '/v1/models?key=SECRET'", "models_url", "credentials"),
+        ("thinking = 'levels'", "thinking", "not named"),
         ("gates = ['edit']", "gates", "`edits`?"),
         ("gates = ['edits']", "gates", "its own"),
     ] {
@@ -100,6 +104,7 @@ fn tables_inherit_but_an_endpoint_starts_afresh() {
          base_url = { env = 'URL' }
          [providers.same]
          extends = 'alpha'
+         enabled = true
          env.B = '~/b'
          stall_timeout = '2m'
          [providers.alpha]
@@ -184,4 +189,37 @@ fn the_example_in_the_docs_is_valid() {
     let names: Vec<_> =
         world.context.providers().unwrap().into_iter().map(|row| row.name).collect();
     assert_eq!(names, ["alpha", "beta", "kimi", "mine"]);
+}
+
+#[test]
+fn a_table_changes_only_its_keys_of_a_shipped_profile_unless_it_starts_afresh() {
+    let world = |config: &str| {
+        let mut world = World::new(config).with(&[("FAR_KEY", SECRET)]);
+        world.context.registry.add_profiles(
+            "[providers.far]
+             extends = 'alpha'
+             base_url = 'https://far.test'
+             key.env = 'FAR_KEY'
+             model = 'big'
+             env.A = 'a'",
+        );
+        world
+    };
+    let setup = |config: &str, name: &str| {
+        let plan = world(config).plan(&on(name));
+        let SessionSetup { base_url, model, env, .. } = &plan.setup;
+        let parts = [base_url.as_deref(), key(&plan), model.as_deref(), env.get("A"), env.get("B")];
+        parts.map(|part| part.unwrap_or("-")).join(" ").replace(SECRET, "KEY")
+    };
+    assert_eq!(setup("", "far"), "https://far.test KEY big a -");
+    let changed = "[providers.far]\nbase_url = 'http://near'\nenv.B = 'b'";
+    assert_eq!(setup(changed, "far"), "http://near KEY big a b");
+    assert_eq!(setup("[providers.far]\nextends = 'beta'", "far"), "- - - - -");
+    let child = "[providers.child]\nextends = 'far'\nbase_url = 'http://near'";
+    assert_eq!(setup(child, "child"), "http://near no-key - a -");
+
+    let off = world("[providers.alpha]\nenabled = false").settings(&on("far"));
+    assert_fails(off, ErrorCategory::Config, &["`far` extends `alpha`", "[providers.alpha]"]);
+    let keyless = world("").with(&[("FAR_KEY", "")]).settings(&on("far"));
+    assert_fails(keyless, ErrorCategory::Auth, &["built-in `providers.far.key`", "`FAR_KEY`"]);
 }

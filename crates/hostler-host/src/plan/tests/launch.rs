@@ -140,7 +140,7 @@ fn the_default_is_the_first_ready_provider() {
     assert_eq!(key(&world.plan(&on("alpha"))), None);
 
     fs_err::remove_file(world.path("bin/beta")).unwrap();
-    assert_eq!(rows(), [(SignedOut, false), (NotInstalled, false), (NotInstalled, false)]);
+    assert_eq!(rows(), [(SignedOut, false), (NotInstalled, false), (Inactive, false)]);
     let hints = ["run alpha login, or set ALPHA_API_KEY", "get beta"];
     assert_fails(world.settings(&default), ErrorCategory::Auth, &hints);
     let with_endpoint = TurnOptions::default().with_base_url("http://a".to_owned());
