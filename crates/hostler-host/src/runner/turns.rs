@@ -144,8 +144,8 @@ impl Runner {
             if error.category == ErrorCategory::Auth && plan.setup.key.is_some() {
                 error.hint =
                     Some(format!("check the key that `{}` is given", plan.settings.provider));
-            } else if error.category == ErrorCategory::Auth && error.hint.is_none() {
-                error.hint.clone_from(&plan.declaration.sign_in_hint);
+            } else if error.hint.is_none() {
+                error.hint = usual_hint(&error.category, plan);
             }
         }
         self.tell_lost_steers(&turn);
@@ -250,6 +250,31 @@ impl Runner {
         let failure = Failure::new(ErrorCategory::Stalled, message).with_hint(hint.to_owned());
         self.abandon_session(failure.into(), "the agent was ended because it had stalled");
     }
+}
+
+/// For a failure whose provider gave none.
+fn usual_hint(category: &ErrorCategory, plan: &Plan) -> Option<String> {
+    let name = &plan.settings.provider;
+    Some(match category {
+        ErrorCategory::Auth => return plan.declaration.sign_in_hint.clone(),
+        ErrorCategory::RateLimit | ErrorCategory::Quota => {
+            "try again later, or go on in this thread with another provider (`-p`)".to_owned()
+        }
+        ErrorCategory::Overloaded => {
+            "the fault is at the model's endpoint: try again, or pick another model (`-m`)"
+                .to_owned()
+        }
+        ErrorCategory::Network => {
+            format!("check that `{name}` can reach its endpoint, and try again")
+        }
+        ErrorCategory::ContextOverflow => "`hostler compact` shortens the conversation".to_owned(),
+        ErrorCategory::Crashed => {
+            format!(
+                "the next prompt starts it anew; if it fails again, run `hostler doctor {name}`"
+            )
+        }
+        _ => return None,
+    })
 }
 
 pub(super) fn timed_out(limit: Duration) -> Failure {

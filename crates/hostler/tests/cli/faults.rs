@@ -34,6 +34,7 @@ fn a_crash_is_reported_with_its_status_and_stderr() {
     let (message, details) =
         (error(&events)["message"].as_str().unwrap(), error(&events)["details"].as_str().unwrap());
     assert_eq!(error(&events)["category"], "crashed");
+    assert!(error(&events)["hint"].as_str().unwrap().contains("hostler doctor"));
     assert!(
         message.contains("status 1") && details.ends_with("crash") && details.len() <= 4096,
         "{events:?}"
