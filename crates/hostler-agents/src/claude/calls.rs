@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use hostler_protocol::{ItemFields, ItemKind, ItemStatus, Notice, NoticeCode};
-use hostler_provider::{ItemReport, Output, SessionSetup};
+use hostler_provider::{ItemReport, Output, Report, SessionSetup};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -87,17 +87,13 @@ impl Calls {
         let is_draft = matches!(tool, Tool::Edit(_)) && self.is_housekeeping(&tool, planning);
         let kind = if is_draft { ItemKind::Tool } else { tool.kind() };
         let is_news = earlier.as_ref().is_none_or(|old| old.kind != kind || old.input != input);
-        let parent = parent.or_else(|| earlier?.parent);
-        let call = Call {
-            name,
-            tool,
-            input,
-            kind,
-            parent,
-            task_id: None,
-            background: false,
-            of_earlier_turn: false,
+        // A sub-agent's approval can come before the line with its call, and so can the start of its task.
+        let (parent, task_id, background) = match earlier {
+            Some(old) => (parent.or(old.parent), old.task_id, old.background),
+            None => (parent, None, false),
         };
+        let call =
+            Call { name, tool, input, kind, parent, task_id, background, of_earlier_turn: false };
         if is_news {
             out.report(self.describe(&id, &call));
         }
@@ -129,12 +125,22 @@ impl Calls {
             }
             Tool::Plan(plan) => item
                 .with_fields(fields.with_text(plan.clone().or_else(|| self.last_answer.clone()))),
-            Tool::Question | Tool::Other => item.with_fields(with_input()),
+            Tool::Todos(todos) => item.with_fields(fields.with_todos(todos.clone())),
+            Tool::Questions(_) => {
+                item.with_title("Ask the user".to_owned()).with_fields(with_input())
+            }
+            Tool::Other => item.with_fields(with_input()),
         }
     }
 
     pub(super) fn get(&self, id: &str) -> Option<&Call> {
         self.open.get(id)
+    }
+
+    /// The key of the call that started this task.
+    pub(super) fn of_task(&self, task_id: &str) -> Option<String> {
+        let mut calls = self.open.iter();
+        calls.find(|(_, call)| call.task_id.as_deref() == Some(task_id)).map(|(key, _)| key.clone())
     }
 
     /// Whether it only drafts or reads a plan, or reads back what a command printed.
@@ -148,9 +154,10 @@ impl Calls {
         }
     }
 
-    pub(super) fn finish(&mut self, result: ToolResult, line: &MessageLine, out: &mut Output) {
+    pub(super) fn finish(&mut self, mut result: ToolResult, line: &MessageLine, out: &mut Output) {
         let id = result.tool_use_id;
         let Some(mut call) = self.open.remove(&id) else { return };
+        result.content.take_images().into_iter().for_each(|image| out.report(Report::Image(image)));
         let (item, text) = (ItemReport::new(&id, call.kind.clone()), result.content.into_text());
         let meta = line.tool_result_meta.iter().find(|meta| meta.id == id);
         if let Some(why) = meta.and_then(|meta| meta.non_execution_kind.as_deref()) {
@@ -211,7 +218,7 @@ impl Calls {
                 let change = self.known_files.finish(&self.places.cwd, edit, file_result());
                 fields.with_changes(change.map(|change| vec![change]))
             }
-            (Tool::Edit(_) | Tool::Plan(_), _) => fields,
+            (Tool::Edit(_) | Tool::Plan(_) | Tool::Todos(_), _) => fields,
             (Tool::Read(path), _) => {
                 self.known_files.note_read(path, file_result());
                 fields.with_output(text)

@@ -4,6 +4,7 @@ use hostler_protocol::{ErrorCategory, Failure, Notice, NoticeCode, Timestamp};
 
 use super::wire::{RateLimit, Retry, TurnResult};
 
+pub(super) const SIGNED_OUT: &str = "Claude Code is not signed in";
 /// Claude Code retries a refused key for three minutes. One retry is room for a token refresh.
 const AUTH_RETRIES: u32 = 1;
 /// A longer wait after a 429 is a wait for the quota.
@@ -95,15 +96,11 @@ pub(super) fn retry_notice(retry: &Retry) -> Notice {
     Notice::new(NoticeCode::Retry, message)
 }
 
-/// Why the session cannot be resumed, if that is what this result says. An id that is no UUID has no reason code.
+/// Why the session cannot be resumed, if that is what this result says. Not every cause has a reason code.
 pub(super) fn lost_session(result: &TurnResult) -> Option<String> {
+    let signs = ["No conversation found", "No message found", "--resume"];
     let is_lost = result.startup_failure_reason.as_deref().map_or_else(
-        || {
-            result
-                .errors
-                .iter()
-                .any(|error| error.contains("No conversation found") || error.contains("--resume"))
-        },
+        || result.errors.iter().any(|error| signs.iter().any(|sign| error.contains(sign))),
         |reason| reason.contains("resume") || reason == "session_held_by_background",
     );
     is_lost.then(|| message(result))
@@ -112,7 +109,7 @@ pub(super) fn lost_session(result: &TurnResult) -> Option<String> {
 fn message(result: &TurnResult) -> String {
     if result.api_error.as_deref() == Some("no_credential") {
         // Its own words name `/login`, which works only in its terminal.
-        return "Claude Code is not signed in".to_owned();
+        return SIGNED_OUT.to_owned();
     }
     let mut texts = result.result.iter().chain(&result.errors);
     let text = texts.find(|text| !text.is_empty() && !text.starts_with("[ede_diagnostic]"));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hostler_provider::Environment;
+use hostler_provider::{Environment, SignIn};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value};
@@ -27,7 +27,7 @@ pub(super) const SIGN_IN_VARIABLES: &[&str] = &[
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Stored {
-    claude_ai_oauth: Option<IgnoredAny>,
+    claude_ai_oauth: Option<Tokens>,
     /// On macOS the tokens are in the keychain, and only this shows them.
     oauth_account: Option<IgnoredAny>,
     primary_api_key: Option<IgnoredAny>,
@@ -35,29 +35,52 @@ struct Stored {
     env: Map<String, Value>,
 }
 
+/// The times are in Unix milliseconds.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Tokens {
+    expires_at: Option<f64>,
+    refresh_token: Option<String>,
+    refresh_token_expires_at: Option<f64>,
+}
+
+impl Tokens {
+    fn have_run_out(&self) -> bool {
+        let now = jiff::Timestamp::now().as_millisecond() as f64;
+        let is_past = |time: Option<f64>| time.is_some_and(|time| time < now);
+        let has_refresh = self.refresh_token.as_ref().is_some_and(|token| !token.is_empty());
+        is_past(self.expires_at) && (!has_refresh || is_past(self.refresh_token_expires_at))
+    }
+}
+
 pub(super) fn folder(env: &Environment) -> Option<PathBuf> {
     let usual = || Some(Path::new(env.get("HOME")?).join(".claude"));
     env.get(VARIABLE).map(PathBuf::from).or_else(usual)
 }
 
-pub(super) fn is_signed_in(env: &Environment) -> bool {
+pub(super) fn sign_in(env: &Environment) -> SignIn {
     let is_on = |value: &str| !matches!(value, "" | "0" | "false");
     if SIGN_IN_VARIABLES.iter().filter_map(|name| env.get(name)).any(is_on) {
-        return true;
+        return SignIn::SignedIn;
     }
     let (Some(folder), Some(base)) = (folder(env), env.get(VARIABLE).or(env.get("HOME"))) else {
-        return false;
+        return SignIn::SignedOut;
     };
-    let credentials: Stored = read(&folder.join(".credentials.json"));
     let settings: Stored = read(&folder.join("settings.json"));
     let mut in_settings = SIGN_IN_VARIABLES.iter().filter_map(|name| settings.env.get(*name));
-    credentials.claude_ai_oauth.is_some()
+    let tokens = read::<Stored>(&folder.join(".credentials.json")).claude_ai_oauth;
+    if tokens.as_ref().is_some_and(|tokens| !tokens.have_run_out())
         || settings.api_key_helper.is_some()
         || in_settings.any(|value| value.as_str().map_or_else(|| is_on(&value.to_string()), is_on))
-        || {
-            let state: Stored = read(&Path::new(base).join(".claude.json"));
-            state.oauth_account.is_some() || state.primary_api_key.is_some()
-        }
+    {
+        return SignIn::SignedIn;
+    }
+    match read(&Path::new(base).join(".claude.json")) {
+        Stored { primary_api_key: Some(_), .. } => SignIn::SignedIn,
+        _ if tokens.is_some() => SignIn::Expired,
+        Stored { oauth_account: Some(_), .. } => SignIn::Unknown,
+        _ => SignIn::SignedOut,
+    }
 }
 
 /// A file that is missing or broken holds no sign-in for Claude Code either.

@@ -6,7 +6,9 @@ use hostler_protocol::{ErrorCategory, Failure, Mode};
 use hostler_provider::{Environment, Launch, SessionSetup};
 use serde_json::{Value, json};
 
-use super::{home, instructions};
+use super::handle::Handle;
+use super::models::{self, FAMILIES};
+use super::{home, instructions, schema, skills};
 
 const ARGUMENTS: &[&str] = &[
     "--print",
@@ -14,6 +16,8 @@ const ARGUMENTS: &[&str] = &[
     "--output-format=stream-json",
     "--verbose",
     "--include-partial-messages",
+    // Without it, a sub-agent's words are left out, and so is all that its own sub-agents do.
+    "--forward-subagent-text",
     "--permission-prompt-tool=stdio",
     "--thinking-display=summarized",
     // Otherwise a resumed session keeps the instructions of its first request.
@@ -22,8 +26,16 @@ const ARGUMENTS: &[&str] = &[
     "--allowedTools=Glob,Grep",
 ];
 
-/// hostler takes no questions, and the mode and the folder are the host's to change.
-const UNWANTED_TOOLS: &str = "AskUserQuestion,EnterPlanMode,EnterWorktree,ExitWorktree";
+/// A query starts none of the user's hooks and servers, and leaves no session.
+const QUERY_ARGUMENTS: &[&str] = &[
+    "--no-session-persistence",
+    "--setting-sources=user",
+    "--strict-mcp-config",
+    r#"--settings={"disableAllHooks":true}"#,
+];
+
+/// The mode and the folder are the host's to change.
+const UNWANTED_TOOLS: &str = "EnterPlanMode,EnterWorktree,ExitWorktree";
 /// They report in a later turn, and stay on offer when background tasks are off.
 const LATER_TOOLS: &str = "Monitor,ScheduleWakeup,Workflow";
 
@@ -33,20 +45,35 @@ const SWITCHES: &[&str] = &[
     // `@path` in a prompt would read any file with no approval.
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS",
     "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK",
+    // The newest models get no to-do tool otherwise.
+    "CLAUDE_CODE_ENABLE_TODO_TOOLS",
     "CLAUDE_CODE_NO_MODEL_FALLBACK",
     "DISABLE_AUTOUPDATER",
 ];
+/// With this off, to-dos come as a whole list, and not as changes to one that an earlier process began.
+const TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";
 const NO_BACKGROUND: &[&str] =
     &["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_DISABLE_CRON"];
 const NESTING_MARKERS: &[&str] = &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"];
 
 /// The host decides on these even beside Claude Code's judge, which would let the model read any file.
 const FILE_TOOLS: &[&str] = &["Edit", "Glob", "Grep", "NotebookEdit", "Read", "Write"];
-const FAMILIES: &[&str] = &["fable", "haiku", "opus", "sonnet"];
 const ANTHROPIC_URL: &str = "https://api.anthropic.com";
 
 pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
+    let no_background = if setup.background { &[] } else { NO_BACKGROUND };
+    let on = SWITCHES.iter().chain(no_background).map(|name| (*name, "1"));
+    let switches: BTreeMap<_, _> = on.chain([(TASK_TOOLS, "0")]).collect();
+    let mut env = setup.env.clone();
+    NESTING_MARKERS.iter().for_each(|name| env.remove(name));
+    switches.iter().for_each(|(name, value)| env.set(*name, *value));
+    set_endpoint(setup, &mut env);
+
     let mut args: Vec<String> = ARGUMENTS.iter().map(ToString::to_string).collect();
+    if setup.query.is_some() {
+        args.extend(QUERY_ARGUMENTS.iter().map(ToString::to_string));
+        return Ok(Launch::new(args, env));
+    }
     let mode = match setup.mode {
         Mode::Plan => "plan",
         _ if uses_judge(setup) => "auto",
@@ -57,6 +84,17 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
     args.extend((!setup.background).then(|| format!("--disallowedTools={LATER_TOOLS}")));
     args.extend(setup.model.iter().map(|model| format!("--model={model}")));
     args.extend(setup.resume.iter().map(|resume| format!("--resume={}", resume.native_id)));
+    if setup.fork {
+        args.push("--fork-session".to_owned());
+        args.extend(Handle::of(setup).last_entry.map(|at| format!("--resume-session-at={at}")));
+    }
+    args.extend(models::set_thinking(setup, &mut env));
+    if !setup.skill_folders.is_empty() {
+        let plugin = skills::plugin(&setup.skill_folders, &setup.private_dir).map_err(|error| {
+            Failure::new(ErrorCategory::Config, format!("could not use `skill_folders`: {error}"))
+        })?;
+        args.push(format!("--plugin-dir={}", plugin.display()));
+    }
 
     let mut instructions = Vec::new();
     if !setup.trusted {
@@ -64,21 +102,14 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
         instructions.extend(instructions::gather(&setup.cwd, home::folder(&setup.env).as_deref())?);
     }
     instructions.extend(setup.instructions.clone());
+    instructions.extend(setup.output_schema.as_ref().map(schema::instructions));
     if !instructions.is_empty() {
         let path = write(setup, "claude-instructions.md", &instructions.join("\n"))?;
         args.push(format!("--append-system-prompt-file={path}"));
     }
 
-    let no_background = if setup.background { &[] } else { NO_BACKGROUND };
-    let switches: BTreeMap<_, _> =
-        SWITCHES.iter().chain(no_background).map(|name| (*name, "1")).collect();
     let path = write(setup, "claude-settings.json", &settings(setup, &switches).to_string())?;
     args.push(format!("--settings={path}"));
-
-    let mut env = setup.env.clone();
-    NESTING_MARKERS.iter().for_each(|name| env.remove(name));
-    switches.into_iter().for_each(|(name, value)| env.set(name, value));
-    set_endpoint(setup, &mut env);
     Ok(Launch::new(args, env))
 }
 
@@ -93,6 +124,7 @@ fn settings(setup: &SessionSetup, switches: &BTreeMap<&str, &str>) -> Value {
         "permissions": {"ask": if uses_judge(setup) { FILE_TOOLS } else { &["*"] }},
         "sandbox": {"autoAllowBashIfSandboxed": uses_judge(setup)},
         "useAutoModeDuringPlan": false,
+        "fastMode": models::is_fast(setup),
         // The usual place, which is where the dialect expects the plan file.
         "plansDirectory": "",
         "env": switches,
@@ -117,16 +149,18 @@ fn set_endpoint(setup: &SessionSetup, env: &mut Environment) {
     }
     env.set("ANTHROPIC_AUTH_TOKEN", key.expose());
     env.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    let Some(model) = models::foreign(setup) else { return };
     // Sub-agents and summaries name a family, which an endpoint with other models does not have.
-    let is_foreign = |model: &&str| !FAMILIES.iter().any(|family| model.contains(family));
-    if let Some(model) =
-        setup.model.as_deref().filter(|model| *model != "default").filter(is_foreign)
-    {
-        for family in FAMILIES {
-            let name = format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());
-            if env.get(&name).is_none() {
-                env.set(name, model);
-            }
+    let family = |family: &&str| format!("ANTHROPIC_DEFAULT_{}_MODEL", family.to_uppercase());
+    let mut defaults: Vec<_> = FAMILIES.iter().map(|it| (family(it), model.to_owned())).collect();
+    // Tools that load on demand need Anthropic's API.
+    defaults.push(("ENABLE_TOOL_SEARCH".to_owned(), "false".to_owned()));
+    // Claude Code would assume a million tokens, and compact too late.
+    let window = |tokens: u64| ("CLAUDE_CODE_MAX_CONTEXT_TOKENS".to_owned(), tokens.to_string());
+    defaults.extend(setup.context_window.map(window));
+    for (name, value) in defaults {
+        if env.get(&name).is_none() {
+            env.set(name, value);
         }
     }
 }

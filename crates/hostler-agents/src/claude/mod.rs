@@ -2,21 +2,29 @@
 
 mod approvals;
 mod calls;
+mod control;
 mod edits;
 mod failure;
+mod handle;
 mod home;
 mod instructions;
 mod launch;
 mod messages;
+mod models;
 mod outgoing;
+mod query;
+mod questions;
+mod schema;
 mod session;
+mod skills;
 mod tool;
+mod turn;
 mod usage;
 mod wire;
 
-use hostler_protocol::{Capabilities, Failure, Gate, Mode};
+use hostler_protocol::{Capabilities, Control, Failure, Gate, Mode, Support, Thinking};
 use hostler_provider::{
-    Agent, Declaration, Dialect, Environment, Launch, Program, SessionSetup, SignIn,
+    Agent, Declaration, Dialect, Environment, Identity, Launch, Program, SessionSetup, SignIn,
 };
 
 /// A list, not `CLAUDE_*`: a Claude Code that hostler runs under leaves many markers with that prefix. A token
@@ -53,6 +61,30 @@ const WORKSPACE_SETTINGS: &[&str] = &[
     ".mcp.json",
 ];
 
+const CONTROLS: [Control; 18] = [
+    Control::Steer,
+    Control::Questions,
+    Control::PlanReview,
+    Control::Forms,
+    Control::Fork,
+    Control::Rewind,
+    Control::Compact,
+    Control::Images,
+    Control::Instructions,
+    Control::McpStdio,
+    Control::McpHttp,
+    Control::Skills,
+    Control::OutputSchema,
+    Control::Todos,
+    Control::Subagents,
+    Control::Background,
+    Control::Models,
+    Control::Limits,
+];
+
+/// The first with `--system-prompt-snapshot=off`, by its changelog.
+const MINIMUM_VERSION: &str = "2.1.267";
+
 /// Anthropic's Claude Code.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Claude;
@@ -72,9 +104,20 @@ impl Agent for Claude {
             .with_gates([Gate::Reads, Gate::Edits, Gate::Commands, Gate::Tools])
             .with_resume(true)
             .with_endpoint(true)
-            .with_folder_trust(true);
+            .with_folder_trust(true)
+            .with_thinking([Thinking::Levels, Thinking::Budget, Thinking::Switch])
+            // No subscription's windows were ever seen.
+            .with_unverified([Control::Limits.to_string()])
+            .supporting(&Support::Native, CONTROLS);
+        let identity = Identity::new(owned(&["--version"]), r"(\d+\.\d+\.\d+)\S* \(Claude Code\)");
         Declaration::new("Claude Code", capabilities, Program::Named("claude".to_owned()))
             .with_install_command("npm install -g @anthropic-ai/claude-code".to_owned())
+            .with_update_command("claude update".to_owned())
+            .with_identity(identity.with_minimum(MINIMUM_VERSION.to_owned()))
+            .with_login_args(owned(&["auth", "login"]))
+            .with_logout_args(owned(&["auth", "logout"]))
+            .with_catalog(models::catalog())
+            .with_options(models::options_of_unknown())
             .with_sign_in_hint("run `claude auth login`, or set ANTHROPIC_API_KEY".to_owned())
             .with_variables(owned(VARIABLES))
             .with_key_variables(owned(&["ANTHROPIC_API_KEY"]))
@@ -84,7 +127,7 @@ impl Agent for Claude {
     }
 
     fn sign_in(&self, env: &Environment) -> SignIn {
-        if home::is_signed_in(env) { SignIn::SignedIn } else { SignIn::SignedOut }
+        home::sign_in(env)
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
@@ -92,6 +135,9 @@ impl Agent for Claude {
     }
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {
-        Box::new(session::Session::new(setup))
+        match setup.query {
+            Some(query) => Box::new(query::Inquiry(query)),
+            None => Box::new(session::Session::new(setup)),
+        }
     }
 }

@@ -1,21 +1,26 @@
-//! The conversation with one process: which line belongs to which turn, and where a turn ends.
+//! The conversation with one process: commands go in, and each line goes to the part that knows it.
 
 use hostler_protocol::{ErrorCategory, Failure, ItemKind, ItemStatus, Notice, NoticeCode};
 use hostler_provider::{
-    Command, Dialect, Exit, ItemReport, NotUnderstood, Output, Prompt, Report, Resume, SessionInfo,
-    SessionSetup, TurnEnd,
+    Command, Dialect, Exit, ItemReport, McpServer, NotUnderstood, Output, Prompt, Report,
+    SessionInfo, SessionSetup, TurnEnd,
 };
-use serde_json::from_str;
+use serde::Deserialize;
+use serde_json::{Value, from_str};
 
 use super::approvals::Approvals;
 use super::calls::Calls;
+use super::control::{ControlLine, Response, ResponseLine, ServersSet};
 use super::failure::{self, Failures};
+use super::handle::Handle;
 use super::messages::Messages;
 use super::outgoing::{self, Request};
+use super::schema;
+use super::turn::Turn;
 use super::usage::Meter;
 use super::wire::{
-    self, Block, ControlLine, Head, Init, Lifecycle, MessageLine, RateLimitEvent, Retry, Status,
-    System, TurnResult,
+    self, Block, Head, Init, Lifecycle, MessageLine, RateLimitEvent, Retry, Status, System,
+    TurnResult,
 };
 
 pub(super) struct Session {
@@ -24,6 +29,12 @@ pub(super) struct Session {
     /// The id that the host was last told.
     id: Option<String>,
     model: Option<String>,
+    /// For the handshake.
+    output_schema: Option<Value>,
+    mcp_servers: Vec<McpServer>,
+    /// The id of the request that gave it those servers.
+    servers_request: Option<String>,
+    last_entry: Option<String>,
     turn: Option<Turn>,
     /// Between an `init` and its `result`, whoever began them.
     working: bool,
@@ -36,38 +47,27 @@ pub(super) struct Session {
     meter: Meter,
 }
 
-/// The turn as the host sees it.
-#[derive(Default)]
-struct Turn {
-    /// The prompt whose `result` ends it. With none, the next `result` does.
-    prompt_id: Option<String>,
-    /// Claude Code has taken the prompt from its queue.
-    started: bool,
-    /// Why it is being stopped.
-    stopping: Option<TurnEnd>,
-}
-
-impl Turn {
-    /// Prompts and results are not one to one: background work starts turns too, even ahead of a prompt.
-    fn is_ended_by(&self, result: &TurnResult) -> bool {
-        let Some(id) = &self.prompt_id else { return true };
-        if !result.user_message_uuids.is_empty() {
-            return result.user_message_uuids.contains(id);
-        }
-        let did_something =
-            result.is_error || result.num_turns > 0 || result.local_command.is_some();
-        result.origin.is_none() && did_something
-    }
-}
-
 impl Dialect for Session {
     fn start(&mut self, out: &mut Output) {
-        self.request(Request::Initialize { ask_when_unchecked: true }, out);
+        let output_schema = self.output_schema.take();
+        self.request(Request::Initialize { ask_when_unchecked: true, output_schema }, out);
+        let servers = std::mem::take(&mut self.mcp_servers);
+        if !servers.is_empty() {
+            self.request(Request::set_servers(&servers), out);
+            self.servers_request = Some(self.requests_sent.to_string());
+        }
     }
 
     fn handle_command(&mut self, command: Command, out: &mut Output) {
         match command {
             Command::Prompt(prompt) => self.prompt(&prompt, out),
+            Command::Compact(id) => self.prompt(&Prompt::new(id, "/compact"), out),
+            Command::Steer(steer) => {
+                if let Some(turn) = self.turn.as_mut().filter(|turn| turn.stopping.is_none()) {
+                    turn.add_steer(&steer.id);
+                    outgoing::send_prompt(&steer, out);
+                }
+            }
             Command::Reply(key, reply) => {
                 let stops_at_plan = self.approvals.reply(&key, &reply, out);
                 if let Some(turn) = self.turn.as_mut().filter(|_| stops_at_plan) {
@@ -80,7 +80,11 @@ impl Dialect for Session {
     }
 
     fn handle_frame(&mut self, frame: &str, out: &mut Output) -> Result<(), NotUnderstood> {
-        let head: Head<'_> = from_str(frame)?;
+        let Ok(head) = from_str::<Head<'_>>(frame) else {
+            // A `system` line can have an `event` of another shape.
+            self.system(from_str(frame)?, out);
+            return Ok(());
+        };
         match &*head.kind {
             "stream_event" => return self.stream_event(head, out),
             "assistant" => return self.assistant(from_str(frame)?, out),
@@ -99,8 +103,9 @@ impl Dialect for Session {
             }
             // The new id comes with the next `init`.
             "conversation_reset" => self.open_early(self.resuming.clone(), out),
-            "control_response" | "auth_status" | "keep_alive" | "prompt_suggestion"
-            | "tool_progress" | "tool_use_summary" => {}
+            "control_response" => self.response(from_str::<ResponseLine>(frame)?.response, out),
+            "auth_status" | "keep_alive" | "prompt_suggestion" | "tool_progress"
+            | "tool_use_summary" => {}
             _ => return Err(NotUnderstood),
         }
         Ok(())
@@ -121,6 +126,10 @@ impl Session {
             resuming: setup.resume.as_ref().map(|resume| resume.native_id.clone()),
             id: None,
             model: setup.model.clone(),
+            output_schema: setup.output_schema.as_ref().and_then(schema::for_tool),
+            mcp_servers: setup.mcp_servers.clone(),
+            servers_request: None,
+            last_entry: None,
             turn: None,
             working: false,
             requests_sent: 0,
@@ -142,9 +151,23 @@ impl Session {
         if self.approvals.resume_planning() {
             self.request(Request::SetPermissionMode { mode: "plan" }, out);
         }
-        let blocks = prompt.preface.iter().chain([&prompt.text]).map(String::as_str);
-        outgoing::send_prompt(&prompt.id, blocks, out);
-        self.turn = Some(Turn { prompt_id: Some(prompt.id.clone()), ..Turn::default() });
+        outgoing::send_prompt(prompt, out);
+        self.turn = Some(Turn::of_prompt(&prompt.id));
+    }
+
+    fn response(&mut self, response: Response, out: &mut Output) {
+        if self.servers_request.take_if(|id| *id == response.request_id).is_none() {
+            return;
+        }
+        if let Some(why) = response.error {
+            let message = format!("Claude Code refused the MCP servers: {why}");
+            out.report(Notice::new(NoticeCode::Provider, message));
+        }
+        for (name, why) in ServersSet::deserialize(response.body).unwrap_or_default().errors {
+            let message = format!("the MCP server `{name}` did not start: {why}");
+            out.report(Notice::new(NoticeCode::Provider, message));
+            self.calls.mcp_servers.push(name);
+        }
     }
 
     /// The turn stays open until its `result`, which would otherwise be taken for the next one's.
@@ -158,15 +181,22 @@ impl Session {
     }
 
     fn lifecycle(&mut self, event: &Lifecycle, out: &mut Output) {
-        let is_ours = |turn: &&mut Turn| turn.prompt_id.as_ref() == Some(&event.command_uuid);
-        let Some(turn) = self.turn.as_mut().filter(is_ours) else { return };
+        let id = &event.command_uuid;
+        let Some(turn) = self.turn.as_mut().filter(|turn| turn.awaits(id)) else { return };
         let end = match event.state.as_str() {
             "queued" => return,
             "started" => {
                 turn.started = true;
+                if turn.is_steer(id) {
+                    out.report(Report::Steered(id.clone()));
+                }
                 if turn.stopping.is_some() {
                     // The first interrupt may have come too early.
                     self.request(Request::Interrupt { cancel_queued: true }, out);
+                }
+                // A steer that joins a run is saved under another name.
+                if !self.working {
+                    self.last_entry = Some(id.clone());
                 }
                 return;
             }
@@ -177,11 +207,8 @@ impl Session {
             }
             _ => return,
         };
-        // The prompt is done with, and no `result` will name it.
-        if self.working {
-            turn.prompt_id = None;
-        } else {
-            let end = turn.stopping.take().unwrap_or(end);
+        // During a run, the next `result` ends the turn.
+        if let Some(end) = turn.take_dropped(id, end).filter(|_| !self.working) {
             self.end_turn(end, out);
         }
     }
@@ -194,17 +221,16 @@ impl Session {
         let usage = self.meter.settle(result, self.model.as_deref());
         let Some(turn) = &mut self.turn else { return self.meter.end_turn() };
         out.report(usage);
-        if !turn.is_ended_by(result) {
-            return;
+        if let Some(output) = &result.structured_output {
+            out.report(Report::Output(output.clone()));
         }
-        let end = match turn.stopping.take() {
-            Some(end) if result.is_aborted() || end == TurnEnd::Cancelled => end,
-            _ if result.is_aborted() => TurnEnd::Cancelled,
-            _ if result.is_error => self.failures.explain(result).into(),
-            _ => TurnEnd::Completed,
-        };
-        self.hold(out);
-        self.end_turn(end, out);
+        let end = turn.take_result(result, &self.failures);
+        if end.is_some() || turn.started {
+            self.hold(out);
+        }
+        if let Some(end) = end {
+            self.end_turn(end, out);
+        }
     }
 
     fn end_turn(&mut self, end: TurnEnd, out: &mut Output) {
@@ -241,7 +267,8 @@ impl Session {
 
     fn hold(&self, out: &mut Output) {
         if let Some(id) = &self.id {
-            out.report(Report::Holds(Resume::new(id).with_state(self.meter.state())));
+            let (total_cost_usd, last_entry) = (self.meter.total_cost_usd, self.last_entry.clone());
+            out.report(Report::Holds(Handle { total_cost_usd, last_entry }.for_session(id)));
         }
     }
 
@@ -290,8 +317,9 @@ impl Session {
             ItemReport::new(format!("compaction-{}", self.compactions), ItemKind::Compaction);
         if let Some(result) = status.compact_result {
             self.compactions += 1;
-            let ended =
-                if result == "success" { ItemStatus::Completed } else { ItemStatus::Failed };
+            let succeeded = result == "success";
+            self.turn.iter_mut().for_each(|turn| turn.has_compacted |= succeeded);
+            let ended = if succeeded { ItemStatus::Completed } else { ItemStatus::Failed };
             out.report(item.with_status(ended));
         } else if status.status.as_deref() == Some("compacting") {
             self.open_early(status.session_id, out);
@@ -336,6 +364,7 @@ impl Session {
     }
 
     fn assistant(&mut self, mut line: MessageLine, out: &mut Output) -> Result<(), NotUnderstood> {
+        self.note_entry(&mut line);
         if let Some(error) = line.error {
             // The `result` repeats the text. A sub-agent's error comes back as its call's.
             if line.parent_tool_use_id.is_none() {
@@ -360,7 +389,9 @@ impl Session {
                     self.calls.begin(call, parent, self.approvals.is_planning(), out);
                 }
                 Block::RedactedThinking => {}
-                Block::ToolResult(_) | Block::Unknown => understood = Err(NotUnderstood),
+                Block::Image { .. } | Block::ToolResult(_) | Block::Unknown => {
+                    understood = Err(NotUnderstood)
+                }
             }
         }
         understood
@@ -368,10 +399,23 @@ impl Session {
 
     /// Such a line may also be an echo, a summary or a note to the model.
     fn user(&mut self, mut line: MessageLine, out: &mut Output) {
+        self.note_entry(&mut line);
         for block in std::mem::take(&mut line.message.content).into_blocks() {
             if let Block::ToolResult(result) = block {
                 self.calls.finish(result, &line, out);
+                // A fork of a turn that never got its `result` must know what its tools did.
+                if line.parent_tool_use_id.is_none()
+                    && self.turn.as_ref().is_some_and(|turn| turn.started)
+                {
+                    self.hold(out);
+                }
             }
+        }
+    }
+
+    fn note_entry(&mut self, line: &mut MessageLine) {
+        if line.parent_tool_use_id.is_none() && line.uuid.is_some() {
+            self.last_entry = line.uuid.take();
         }
     }
 }

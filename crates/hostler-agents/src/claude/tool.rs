@@ -2,18 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use hostler_protocol::{Action, ItemKind};
+use hostler_protocol::{Action, ItemKind, Question, Todo, TodoStatus};
 use hostler_provider::SessionSetup;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::edits::Edit;
-use super::home;
+use super::{home, questions};
 
-const TODO_TOOLS: &[&str] = &["TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TodoWrite"];
 /// They touch nothing outside the conversation. What a skill goes on to do is asked for by itself.
-const HARMLESS_TOOLS: &[&str] =
-    &["ListAgents", "ReportFindings", "Skill", "TaskOutput", "TaskStop", "ToolSearch"];
+const HARMLESS_TOOLS: &[&str] = &[
+    "ListAgents",
+    "ReportFindings",
+    "Skill",
+    "StructuredOutput",
+    "TaskOutput",
+    "TaskStop",
+    "TodoWrite",
+    "ToolSearch",
+];
 
 /// One use of a tool. Its paths are absolute.
 pub(super) enum Tool {
@@ -32,7 +39,8 @@ pub(super) enum Tool {
         isolated: bool,
     },
     Plan(Option<String>),
-    Question,
+    Questions(Vec<Question>),
+    Todos(Vec<Todo>),
     /// Also a known tool with an input that is not.
     Other,
 }
@@ -71,6 +79,17 @@ struct PlanInput {
     plan: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct TodosInput {
+    todos: Vec<TodoInput>,
+}
+
+#[derive(Deserialize)]
+struct TodoInput {
+    content: String,
+    status: TodoStatus,
+}
+
 impl Tool {
     pub(super) fn new(name: &str, input: &Value, places: &Places) -> Self {
         Self::parse(name, input, places).unwrap_or(Self::Other)
@@ -103,7 +122,11 @@ impl Tool {
                 Self::Delegation { title: description, isolated: isolation.is_some() }
             }
             "ExitPlanMode" => Self::Plan(PlanInput::deserialize(input)?.plan),
-            "AskUserQuestion" => Self::Question,
+            "AskUserQuestion" => Self::Questions(questions::parse(input)?),
+            "TodoWrite" => {
+                let todos = TodosInput::deserialize(input)?.todos.into_iter();
+                Self::Todos(todos.map(|todo| Todo::new(todo.content, todo.status)).collect())
+            }
             _ => Self::Other,
         })
     }
@@ -117,7 +140,8 @@ impl Tool {
             Self::Web { .. } => ItemKind::Web,
             Self::Delegation { .. } => ItemKind::Delegation,
             Self::Plan(_) => ItemKind::Plan,
-            Self::Question | Self::Other => ItemKind::Tool,
+            Self::Todos(_) => ItemKind::Todos,
+            Self::Questions(_) | Self::Other => ItemKind::Tool,
         }
     }
 
@@ -129,7 +153,7 @@ impl Tool {
             Self::Read(path) => Action::read(vec![path.clone()]),
             Self::Search { folder, .. } => Action::search(vec![folder.clone()]),
             Self::Delegation { isolated: false, .. } => return None,
-            _ if HARMLESS_TOOLS.contains(&name) || TODO_TOOLS.contains(&name) => return None,
+            _ if HARMLESS_TOOLS.contains(&name) => return None,
             _ => Action::tool(name),
         })
     }

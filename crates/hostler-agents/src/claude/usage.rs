@@ -2,22 +2,15 @@
 
 use hostler_protocol::{Cost, CostSource, Usage, UsageUpdate};
 use hostler_provider::SessionSetup;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::handle::Handle;
 use super::wire::{Tokens, TurnResult};
-
-/// What is kept for a later process.
-#[derive(Default, Serialize, Deserialize)]
-struct State {
-    total_cost_usd: f64,
-}
 
 #[derive(Default)]
 pub(super) struct Meter {
     /// Claude Code prices every model, but its prices hold only at Anthropic.
     knows_endpoint: bool,
-    state: State,
+    pub total_cost_usd: f64,
     /// Of the turn's `result` lines: it has several when the agent slips in a turn of its own.
     settled: Usage,
     /// Of the calls that were streamed since.
@@ -28,16 +21,11 @@ pub(super) struct Meter {
 
 impl Meter {
     pub(super) fn new(setup: &SessionSetup) -> Self {
-        let state = setup.resume.as_ref().and_then(|resume| resume.state.as_ref());
         Self {
             knows_endpoint: setup.base_url.is_none(),
-            state: state.and_then(|state| State::deserialize(state).ok()).unwrap_or_default(),
+            total_cost_usd: Handle::of(setup).total_cost_usd,
             ..Self::default()
         }
-    }
-
-    pub(super) fn state(&self) -> Option<Value> {
-        serde_json::to_value(&self.state).ok().filter(|_| self.state.total_cost_usd > 0.0)
     }
 
     pub(super) fn call_started(&mut self, tokens: Option<Tokens>) {
@@ -67,8 +55,8 @@ impl Meter {
     }
 
     pub(super) fn settle(&mut self, result: &TurnResult, model: Option<&str>) -> UsageUpdate {
-        let before = self.state.total_cost_usd;
-        self.state.total_cost_usd = result.total_cost_usd.unwrap_or(before);
+        let before = self.total_cost_usd;
+        self.total_cost_usd = result.total_cost_usd.unwrap_or(before);
         if let Some(models) = &result.model_usage_since_last_result {
             for used in models.values() {
                 let tokens = Tokens {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use hostler_provider::Image;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -63,6 +64,8 @@ pub(super) struct Tokens {
 /// An `assistant` or `user` line.
 #[derive(Deserialize)]
 pub(super) struct MessageLine {
+    /// Its name in the saved conversation.
+    pub uuid: Option<String>,
     pub message: Message,
     pub parent_tool_use_id: Option<String>,
     #[serde(default)]
@@ -102,6 +105,17 @@ impl Content {
         }
     }
 
+    pub(super) fn take_images(&mut self) -> Vec<Image> {
+        let Self::Blocks(blocks) = self else { return Vec::new() };
+        let images = blocks.iter_mut().filter_map(|block| match block {
+            Block::Image { source } => {
+                Some(Image::new(source.media_type.take()?, source.data.take()?))
+            }
+            _ => None,
+        });
+        images.collect()
+    }
+
     pub(super) fn into_text(self) -> String {
         let texts = self.into_blocks().into_iter().filter_map(|block| match block {
             Block::Text { text } => Some(text),
@@ -121,10 +135,21 @@ pub(super) enum Block {
         thinking: String,
     },
     RedactedThinking,
+    Image {
+        #[serde(default)]
+        source: ImageSource,
+    },
     ToolUse(ToolUse),
     ToolResult(ToolResult),
     #[serde(other)]
     Unknown,
+}
+
+/// Both are absent for an image that is given by URL.
+#[derive(Default, Deserialize)]
+pub(super) struct ImageSource {
+    media_type: Option<String>,
+    data: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -188,6 +213,7 @@ pub(super) enum System {
         alias = "task_summary",
         alias = "task_updated",
         alias = "thinking_tokens",
+        alias = "ui_invalidate",
         alias = "vcs_state_changed"
     )]
     Chatter,
@@ -283,6 +309,7 @@ pub(super) struct TurnResult {
     pub startup_failure_reason: Option<String>,
     pub num_turns: u64,
     pub local_command: Option<String>,
+    pub structured_output: Option<Value>,
     /// Set on a turn that no prompt began.
     pub origin: Option<Value>,
     pub user_message_uuids: Vec<String>,
@@ -316,28 +343,4 @@ pub(super) struct ModelUsage {
     #[serde(rename = "costUSD")]
     pub cost_usd: Option<f64>,
     pub context_window: Option<u64>,
-}
-
-/// A `control_request` or `control_cancel_request`. The body is read apart, so that a strange one is answered too.
-#[derive(Deserialize)]
-pub(super) struct ControlLine {
-    pub request_id: String,
-    #[serde(default)]
-    pub request: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "subtype", rename_all = "snake_case")]
-pub(super) enum AgentRequest {
-    CanUseTool(CanUseTool),
-    Elicitation { mcp_server_name: Option<String> },
-}
-
-#[derive(Deserialize)]
-pub(super) struct CanUseTool {
-    pub tool_name: String,
-    pub input: Value,
-    pub tool_use_id: Option<String>,
-    pub decision_reason: Option<String>,
-    pub decision_reason_type: Option<String>,
 }

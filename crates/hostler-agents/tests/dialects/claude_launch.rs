@@ -159,35 +159,76 @@ fn instructions_past_the_limit_name_their_file() {
 }
 
 #[test]
+fn thinking_is_sent_by_its_kind() {
+    for (model, value, argument, is_told_of_model) in [
+        ("kimi-k3", "high", "--effort=high", false),
+        ("kimi-k3", "2048", "--max-thinking-tokens=2048", true),
+        ("kimi-k3", "false", "--thinking=disabled", true),
+        ("claude-haiku-4-5", "true", "--thinking=enabled", false),
+    ] {
+        let mut stage = Stage::new();
+        stage.setup.model = Some(model.to_owned());
+        stage.setup.options.insert("thinking".to_owned(), value.to_owned());
+        let Launch { args, env, .. } = stage.launch();
+        assert!(args.contains(&argument.to_owned()), "{args:?}");
+        assert_eq!(env.get("CLAUDE_CODE_MODEL_CAPABILITIES").is_some(), is_told_of_model);
+    }
+}
+
+#[test]
+fn the_first_skill_of_a_name_is_kept_and_a_missing_folder_is_named() {
+    let mut stage = Stage::new();
+    for path in ["one/greet/SKILL.md", "one/README.md", "two/greet/SKILL.md", "two/part/SKILL.md"] {
+        stage.write(path, path);
+    }
+    stage.setup.skill_folders = ["one", "two"].map(|name| stage.root.join(name)).into();
+    stage.launch();
+    let skills = stage.setup.private_dir.join("hostler/skills");
+    assert_eq!(fs::read_dir(&skills).unwrap().count(), 2);
+    assert_eq!(fs::read_to_string(skills.join("greet/SKILL.md")).unwrap(), "one/greet/SKILL.md");
+
+    stage.setup.skill_folders.push(stage.root.join("absent"));
+    assert!(Claude.launch(&mut stage.setup).unwrap_err().message.contains("absent"));
+}
+
+#[test]
 fn a_sign_in_is_found_in_files() {
+    use SignIn::{Expired, SignedIn, SignedOut, Unknown};
+    let tokens = "home/.claude/.credentials.json";
     let cases = [
-        ("home/.claude/.credentials.json", r#"{"claudeAiOauth": {"accessToken": "a"}}"#, true),
-        ("home/.claude/.credentials.json", r#"{"mcpOAuth": {}}"#, false),
-        ("home/.claude.json", r#"{"oauthAccount": {"emailAddress": "a"}}"#, true),
-        ("home/.claude.json", r#"{"oauthAccount": null, "userID": "a"}"#, false),
-        ("home/.claude.json", "{", false),
-        ("home/.claude/settings.json", "\u{feff}{\"apiKeyHelper\": \"pass key\"}", true),
-        ("home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}"#, true),
-        ("home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_USE_VERTEX": "0"}}"#, false),
+        (tokens, r#"{"claudeAiOauth": {"accessToken": "a"}}"#, SignedIn),
+        (tokens, r#"{"claudeAiOauth": {"expiresAt": 1, "refreshToken": "a"}}"#, SignedIn),
+        (tokens, r#"{"claudeAiOauth": {"expiresAt": 1, "refreshToken": ""}}"#, Expired),
+        (
+            tokens,
+            r#"{"claudeAiOauth": {"expiresAt": 1, "refreshToken": "a", "refreshTokenExpiresAt": 2}}"#,
+            Expired,
+        ),
+        (tokens, r#"{"mcpOAuth": {}}"#, SignedOut),
+        ("home/.claude.json", r#"{"oauthAccount": {"emailAddress": "a"}}"#, Unknown),
+        ("home/.claude.json", r#"{"primaryApiKey": "a"}"#, SignedIn),
+        ("home/.claude.json", r#"{"oauthAccount": null, "userID": "a"}"#, SignedOut),
+        ("home/.claude.json", "{", SignedOut),
+        ("home/.claude/settings.json", "\u{feff}{\"apiKeyHelper\": \"pass key\"}", SignedIn),
+        ("home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}"#, SignedIn),
+        ("home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_USE_VERTEX": "0"}}"#, SignedOut),
     ];
     for (path, content, expected) in cases {
         let mut stage = Stage::new();
         stage.write(path, content);
-        assert_eq!((Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), expected, "{content}");
+        assert_eq!(Claude.sign_in(&stage.setup.env), expected, "{content}");
 
         let moved = stage.root.join("moved");
         stage.setup.env.set("CLAUDE_CONFIG_DIR", moved.to_str().unwrap());
-        assert!(!(Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), "{content}");
+        assert_eq!(Claude.sign_in(&stage.setup.env), SignedOut, "{content}");
         stage.write(&format!("moved/{}", Path::new(path).file_name().unwrap().display()), content);
-        assert_eq!((Claude.sign_in(&stage.setup.env) == SignIn::SignedIn), expected, "{content}");
+        assert_eq!(Claude.sign_in(&stage.setup.env), expected, "{content}");
     }
 }
 
 #[test]
 fn a_sign_in_is_found_in_variables() {
-    assert!(!(Claude.sign_in(&Environment::default()) == SignIn::SignedIn));
-    assert!(
-        (Claude.sign_in(&[("CLAUDE_CODE_OAUTH_TOKEN", "a")].into_iter().collect())
-            == SignIn::SignedIn)
-    );
+    assert_eq!(Claude.sign_in(&Environment::default()), SignIn::SignedOut);
+    let env = [("CLAUDE_CODE_OAUTH_TOKEN", "a")].into_iter().collect();
+    assert_eq!(Claude.sign_in(&env), SignIn::SignedIn);
 }

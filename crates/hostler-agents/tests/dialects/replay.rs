@@ -43,7 +43,7 @@ impl Process {
         match input {
             Input::Setup(_) => {}
             Input::Command(command) => {
-                let prompts = matches!(command, Command::Prompt(_));
+                let prompts = matches!(command, Command::Prompt(_) | Command::Compact(_));
                 if prompts && std::mem::replace(&mut self.in_turn, true) {
                     return Err("the turn before this prompt did not end");
                 }

@@ -19,6 +19,10 @@ pub(crate) struct Agent {
     /// It tells the tokens of all of a turn's model calls.
     pub(crate) counts_whole_turns: bool,
     pub(crate) hides_key_from_shell: bool,
+    /// After a cut stream it asks again without streaming, which the scripted model does not cut.
+    pub(crate) retries_unstreamed: bool,
+    /// It passes on an image that an MCP tool gives back.
+    pub(crate) shows_tool_images: bool,
     /// A second model, and a value for `--thinking` with what the model's request then holds.
     pub(crate) other_model: &'static str,
     pub(crate) thinking: Option<(&'static str, &'static str)>,
@@ -50,6 +54,8 @@ impl Agent {
             workspace_hook: None,
             counts_whole_turns: true,
             hides_key_from_shell: true,
+            retries_unstreamed: false,
+            shows_tool_images: true,
             other_model: "scripted-2",
             thinking: None,
             scripts: Scripts::default(),

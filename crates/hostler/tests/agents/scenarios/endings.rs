@@ -83,6 +83,7 @@ pub(crate) fn cancel_at_once_mid_stream_and_at_a_request(stage: Stage) {
 fn fail(stage: &Stage, prompt: &str) -> String {
     let events = stage.run(&[prompt]).events();
     assert_eq!(events.end()["outcome"], "failed", "{events:?}");
+    assert!(events.end()["error"]["hint"].is_string(), "{events:?}");
     stage.point_at("");
     assert_thread_goes_on(stage, events.thread());
     events.end()["error"]["category"].as_str().unwrap().to_owned()
@@ -100,5 +101,12 @@ pub(crate) fn a_500_fails(stage: Stage) {
 }
 
 pub(crate) fn a_cut_stream_is_no_answer(stage: Stage) {
-    assert_eq!(fail(&stage, "MARK-one [[say half an answer]] [[cut]]"), "network");
+    let prompt = "MARK-one [[say half an answer]] [[cut]]";
+    if !stage.agent.retries_unstreamed {
+        return assert_eq!(fail(&stage, prompt), "network");
+    }
+    let events = stage.run(&[prompt]).exits(0).events();
+    let ended = events.of("item.ended");
+    let cut = ended.iter().map(|it| &it["item"]).find(|item| item["kind"] == "message").unwrap();
+    assert_eq!((&cut["status"], events.text()), (&json!("withdrawn"), "half an answer"));
 }

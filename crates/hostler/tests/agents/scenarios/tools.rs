@@ -31,14 +31,19 @@ pub(crate) fn mcp_servers_serve(stage: Stage) {
             assert!(stage.run(&["hi"]).exits(0).events().has_notice("withheld"));
             continue;
         }
-        let thread = stage.detach(&["--allow", "tool(lab.*)", "[[tool ping]] [[result]]"]);
+        let prompt = "[[tool picture]] [[tool ping]] [[result]]";
+        let thread = stage.detach(&["--allow", "tool(lab.*)", prompt]);
         let events = stage.await_completion(&thread);
         assert!(events.text().contains(&hostler_mock::fingerprint(TOKEN)), "{control}: {events:?}");
         assert_eq!(
             [&events.item("tool")["tool"], &events.item("tool")["status"]],
             ["lab.ping", "completed"]
         );
-        assert!(!format!("{events:?}").contains(TOKEN));
+        let ended = events.of("item.ended");
+        let images = ended.iter().map(|it| &it["item"]).filter(|item| item["kind"] == "image");
+        let types: Vec<_> = images.map(|image| &image["blob"]["media_type"]).collect();
+        assert_eq!(types, vec!["image/png"; usize::from(stage.agent.shows_tool_images)]);
+        assert!(!stage.hostler(&["log", "--json", &thread]).exits(0).stdout.contains(TOKEN));
         stage.assert_in_no_arguments(TOKEN);
         if control == "mcp_stdio" && stage.has("forms") {
             stage.detach(&[

@@ -1,5 +1,7 @@
 //! What the real Claude Code cannot be made to say on demand.
 
+mod controls;
+
 use hostler_agents::Claude;
 use hostler_protocol::{Action, ErrorCategory, ItemKind, ItemStatus, Mode, NoticeCode, Usage};
 use hostler_provider::{Exit, ItemReport, Reply, Report, Resume, SessionSetup, TurnEnd};
@@ -198,17 +200,18 @@ fn an_approval_is_answered_once_or_withdrawn() {
 }
 
 #[test]
-fn approvals_past_the_limit_and_questions_are_denied_with_a_notice() {
+fn approvals_past_the_limit_and_pages_to_open_are_denied_with_a_notice() {
     let code = |session: &Session| {
         last(session, |report| {
             if let Report::Notice(notice) = report { Some(notice.code.clone()) } else { None }
         })
     };
     let mut session = in_turn(&setup());
-    session.frame(can_use("AskUserQuestion", json!({})));
+    let page = json!({"subtype": "elicitation", "mode": "url", "url": "https://example.test"});
+    session.frame(json!({"type": "control_request", "request_id": "r", "request": page}));
     assert_eq!(
-        (&verdict(&session)["behavior"], code(&session)),
-        (&json!("deny"), Some(NoticeCode::Unsupported))
+        (&verdict(&session)["action"], code(&session)),
+        (&json!("decline"), Some(NoticeCode::Unsupported))
     );
     session.clear();
     for number in 0..=256 {
@@ -246,7 +249,7 @@ fn the_host_is_asked_about_what_would_really_happen() {
         ("mcp__a__Skill", json!({}), Some(Action::tool("a.Skill"))),
         ("Agent", json!({"isolation": "worktree"}), Some(Action::tool("Agent"))),
         ("Skill", json!({"skill": "a"}), None),
-        ("TaskCreate", json!({}), None),
+        ("TodoWrite", json!({"todos": []}), None),
     ];
     for (tool, input, action) in cases {
         let mut session = in_turn(&at_home(Mode::Supervised));
