@@ -26,6 +26,10 @@ pub(super) struct Cli {
 pub(super) enum Command {
     /// Give an agent a prompt, and follow the turn to its end
     Run(Box<RunArgs>),
+    /// Talk with an agent; on a terminal, `hostler` alone does this too
+    #[command(mut_arg("prompt", |it| it.help("The first prompt")))]
+    #[command(mut_arg("detach", |it| it.hide(true)), mut_arg("no_stdin", |it| it.hide(true)))]
+    Chat(Box<RunArgs>),
     /// Follow a thread's current turn; Ctrl-C leaves it running
     Attach(ThreadArg),
     /// Cancel a thread's running turn, and those that wait

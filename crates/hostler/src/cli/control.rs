@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 use hostler::{Client, TurnOptions};
-use hostler_protocol::{ThreadId, TurnId};
+use hostler_protocol::{Thread, ThreadId, TurnId};
 use serde_json::json;
 
 use super::args::{RequestPolicy, ThreadArg};
@@ -80,13 +80,7 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
         }
         Command::Fork { thread, turn } => {
             let thread = client.find_thread(&thread.id).await?;
-            let through = match turn {
-                Some(turn) => Some(find_turn(&client, &thread, &turn).await?.ok_or_else(|| {
-                    Stop::usage("a fork needs a turn to copy", "turns are numbered from 1")
-                })?),
-                None => None,
-            };
-            let fork = client.fork(&thread, through.as_ref()).await?;
+            let fork = fork(&client, &thread, turn.as_deref()).await?;
             (json!(fork), fork.id.to_string())
         }
         Command::Rewind { thread, turn } => {
@@ -131,6 +125,16 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
     Ok(Exit::Success)
 }
 
+pub(super) async fn fork(client: &Client, thread: &ThreadId, turn: Option<&str>) -> Result<Thread> {
+    let through = match turn {
+        Some(turn) => Some(find_turn(client, thread, turn).await?.ok_or_else(|| {
+            Stop::usage("a fork needs a turn to copy", "turns are numbered from 1")
+        })?),
+        None => None,
+    };
+    Ok(client.fork(thread, through.as_ref()).await?)
+}
+
 /// `text` is a turn's id, or its number from 1. `0` stands for the start of the thread.
 async fn find_turn(client: &Client, thread: &ThreadId, text: &str) -> Result<Option<TurnId>> {
     let Ok(number) = text.parse::<usize>() else { return Ok(Some(TurnId::new(text))) };
@@ -154,7 +158,7 @@ async fn compact(context: &mut Context, id: &str) -> Result<Exit> {
         turn: accepted.turn.clone(),
         after: accepted.after,
         folder: thread.settings.cwd,
-        policy: RequestPolicy::Deny,
+        policy: RequestPolicy::Ask,
         terminal: None,
         interrupt,
     };

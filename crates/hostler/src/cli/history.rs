@@ -1,13 +1,16 @@
 //! `hostler threads`, `show` and `log`.
 
+use std::collections::{HashMap, HashSet};
+
 use hostler::ThreadFilter;
-use hostler_protocol::{EventBody, Thread, TurnId};
+use hostler_protocol::{EventBody, Thread, ThreadStatus, TurnId};
 use serde::Deserialize;
 
 use super::args::{LogArgs, ThreadsArgs};
 use super::exit::Result;
+use super::present::new_view;
 use super::{Context, resolve_folder};
-use crate::view::{Detail, Line, Stream, TurnView, figures, reports, request};
+use crate::view::{Detail, Line, Stream, figures, reports, request};
 
 /// In a long log, a closed stdout is noticed after this many events.
 const EVENTS_PER_FLUSH: u64 = 4096;
@@ -34,45 +37,49 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
 
 pub(super) async fn show(context: &mut Context, id: &str) -> Result<()> {
     let thread = context.client.thread(&context.client.find_thread(id).await?).await?;
-    context.print(&thread, &reports::thread(&thread, figures::now()))?;
-    if context.json { Ok(()) } else { conversation(context, &thread).await }
+    if context.json {
+        return context.print(&thread, &[]);
+    }
+    // As `rewind` and `fork` count them, and then the one that runs.
+    let mut turns = context.client.past_turns(&thread.id).await?;
+    let current = context.client.current_turn(&thread.id).await?.map(|(turn, _)| turn);
+    turns.extend(current.filter(|it| thread.status != ThreadStatus::Idle && !turns.contains(it)));
+    context.print(&thread, &reports::thread(&thread, turns.len(), figures::now()))?;
+    conversation(context, &thread, &turns).await
 }
 
-async fn conversation(context: &mut Context, thread: &Thread) -> Result<()> {
+/// Turns that were rewound are left out.
+async fn conversation(context: &mut Context, thread: &Thread, turns: &[TurnId]) -> Result<()> {
+    let mut view = new_view(context, Detail::Full, &thread.id, &thread.settings.cwd);
+    view.show_prompts();
     let Context { client, screen, .. } = context;
-    let width = screen.width();
-    let mut view = TurnView::new(Detail::Full, &thread.settings.cwd, width).with_prompt();
     let mut events = client.events(&thread.id, 0).await?;
-    let mut queued: Vec<(Option<TurnId>, String)> = Vec::new();
+    let numbers: HashMap<_, _> = turns.iter().zip(1..).collect();
+    let mut rewound = HashSet::new();
     screen.line(Stream::Out, &Line::default());
     while let Some(logged) = events.next_logged()?.filter(|it| it.event.seq <= thread.last_seq) {
         let event = logged.event;
-        match &event.body {
-            EventBody::TurnQueued(turn) => {
-                queued.push((event.turn.clone(), turn.input.clone().unwrap_or_default()));
+        if let (EventBody::TurnStarted(_), Some(turn)) = (&event.body, &event.turn) {
+            match numbers.get(turn) {
+                Some(number) => view.aside(vec![reports::turn_heading(*number)]),
+                None => drop(rewound.insert(turn.clone())),
             }
-            EventBody::TurnStarted(_) | EventBody::TurnEnded(_) => {
-                queued.retain(|(turn, _)| *turn != event.turn);
-            }
-            _ => {}
         }
         view.handle(&event);
-        view.take_rows().iter().for_each(|(_, row)| screen.line(Stream::Out, row));
+        let rows = view.take_rows();
+        if !event.turn.is_some_and(|turn| rewound.contains(&turn)) {
+            rows.iter().for_each(|(_, row)| screen.line(Stream::Out, row));
+        }
     }
     view.settle();
     view.take_rows().iter().for_each(|(_, row)| screen.line(Stream::Out, row));
     screen.lines(Stream::Out, &view.running_tools());
     for open in &thread.requests {
-        let item = view.review(open);
-        let blob_path = |blob: &_| client.blob_path(&thread.id, blob);
         screen.line(Stream::Out, &Line::default());
-        let rows = request::describe(open, item.as_ref(), &thread.settings.cwd, blob_path, width);
-        screen.lines(Stream::Out, &rows);
+        screen.lines(Stream::Out, &view.describe(open, screen.width()));
         screen.lines(Stream::Out, &request::how_to_answer(&thread.id, open));
     }
-    for (_, prompt) in &queued {
-        screen.line(Stream::Out, &reports::queued(prompt, width));
-    }
+    screen.lines(Stream::Out, &view.waiting_input());
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod args;
 mod ask;
 mod catalog;
+mod chat;
 mod control;
 mod exit;
 mod follow;
@@ -11,6 +12,8 @@ mod history;
 mod input;
 mod manage;
 mod mock;
+mod modes;
+mod present;
 mod run;
 mod signals;
 mod terminal;
@@ -35,12 +38,32 @@ struct Context {
 }
 
 pub(crate) fn main() -> Exit {
-    let cli = match Cli::try_parse() {
+    let cli = match Cli::try_parse().or_else(as_chat) {
         Ok(cli) => cli,
         Err(error) => return refuse_arguments(&error),
     };
     let json = cli.json;
     execute(cli).unwrap_or_else(|stop| report(stop, json))
+}
+
+/// On a terminal, flags with no command are `chat`'s. A word is not taken for a prompt: it may be a mistyped command.
+fn as_chat(error: clap::Error) -> Result<Cli, clap::Error> {
+    use ErrorKind::{DisplayHelpOnMissingArgumentOrSubcommand, MissingSubcommand, UnknownArgument};
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let lacks_command =
+        matches!(
+            error.kind(),
+            DisplayHelpOnMissingArgumentOrSubcommand | MissingSubcommand | UnknownArgument
+        ) && words.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-"));
+    if !lacks_command || !chat::has_terminal() {
+        return Err(error);
+    }
+    words.insert(words.len().min(1), "chat".into());
+    match Cli::try_parse_from(words) {
+        Ok(cli) if matches!(&cli.command, Command::Chat(args) if args.prompt.is_none()) => Ok(cli),
+        Err(other) if other.kind() != UnknownArgument => Err(other),
+        _ => Err(error),
+    }
 }
 
 fn execute(cli: Cli) -> Result<Exit> {
@@ -68,6 +91,7 @@ fn execute(cli: Cli) -> Result<Exit> {
 async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(context, *args).await,
+        Command::Chat(args) => return chat::chat(context, *args).await,
         Command::Attach(thread) => return run::attach(context, &thread.id).await,
         Command::Rm(args) => manage::remove(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,

@@ -46,7 +46,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
         turn: accepted.turn.clone(),
         after: accepted.after,
         folder,
-        policy: if options.on_request == OnRequest::Deny { RequestPolicy::Deny } else { policy },
+        policy,
         terminal,
         interrupt,
     };
@@ -57,7 +57,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
 }
 
 /// A key command may be slow, and is simply dropped. A prompt that is already on its way must be cancelled.
-async fn unless_interrupted(
+pub(super) async fn unless_interrupted(
     sending: impl Future<Output = hostler::Result<Accepted>>,
     interrupt: &Interrupt,
     client: &Client,
@@ -92,7 +92,11 @@ pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
     follow.until_end(context).await
 }
 
-fn turn_options(args: &RunArgs, policy: RequestPolicy, has_terminal: bool) -> Result<TurnOptions> {
+pub(super) fn turn_options(
+    args: &RunArgs,
+    policy: RequestPolicy,
+    has_terminal: bool,
+) -> Result<TurnOptions> {
     let on_request = match policy {
         RequestPolicy::Deny => OnRequest::Deny,
         RequestPolicy::Ask if !has_terminal && !args.detach => OnRequest::Deny,
@@ -137,19 +141,29 @@ async fn prepare(
         )));
     }
     if let Some(terminal) = terminal.filter(|_| !args.trust) {
-        let undecided = client.undecided_settings(&settings)?;
-        if !undecided.is_empty() {
-            let answer = ask::trust(terminal, &settings.cwd, &undecided).await;
-            if let Some(trusted) = answer.map_err(|error| Stop::could_not("ask", &error))? {
-                client.set_trust(&folder, trusted)?;
-            }
-        }
+        decide_trust(client, terminal, &settings).await?;
     }
     Ok((thread, settings, prompt))
 }
 
+/// Asks about the folder's own agent settings, if it has any and the user has not yet decided.
+pub(super) async fn decide_trust(
+    client: &Client,
+    terminal: &Terminal,
+    settings: &ThreadSettings,
+) -> Result<()> {
+    let undecided = client.undecided_settings(settings)?;
+    if !undecided.is_empty() {
+        let answer = ask::trust(terminal, &settings.cwd, &undecided).await;
+        if let Some(trusted) = answer.map_err(|error| Stop::could_not("ask", &error))? {
+            client.set_trust(settings.cwd.as_ref(), trusted)?;
+        }
+    }
+    Ok(())
+}
+
 /// The thread to go on with, if any, and the turn's folder.
-async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Thread>, PathBuf)> {
+pub(super) async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Thread>, PathBuf)> {
     if let Some(id) = &args.thread {
         let thread = client.thread(&client.find_thread(id).await?).await?;
         let folder = PathBuf::from(&thread.settings.cwd);

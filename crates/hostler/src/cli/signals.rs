@@ -9,7 +9,7 @@ use tokio::signal::unix::{self, SignalKind, signal};
 use tokio::sync::watch;
 
 use super::exit::{Exit, Result, Stop};
-use super::terminal::echo;
+use super::modes;
 
 /// A cancel takes at most 5 s. Past this the process leaves, which cancels its turn too.
 const GRACE: Duration = Duration::from_secs(8);
@@ -19,7 +19,7 @@ static WAS_RESUMED: AtomicBool = AtomicBool::new(false);
 
 /// Whether Ctrl-C or SIGTERM has come.
 #[derive(Clone)]
-pub(super) struct Interrupt(watch::Receiver<bool>);
+pub(super) struct Interrupt(watch::Sender<Option<Signal>>);
 
 impl Interrupt {
     pub(super) fn listen() -> Result<Self> {
@@ -29,18 +29,28 @@ impl Interrupt {
             let _inside = runtime.enter();
             Listener::register().map_err(failed)?
         };
-        let (sender, receiver) = watch::channel(false);
+        let sender = watch::Sender::new(None);
+        let interrupt = Self(sender.clone());
         let thread = std::thread::Builder::new().name("signals".to_owned());
         thread.spawn(move || runtime.block_on(listener.run(sender))).map_err(failed)?;
-        Ok(Self(receiver))
+        Ok(interrupt)
     }
 
     pub(super) fn has_come(&self) -> bool {
-        *self.0.borrow()
+        self.0.borrow().is_some()
+    }
+
+    pub(super) fn is_ctrl_c(&self) -> bool {
+        *self.0.borrow() == Some(Signal::INT)
+    }
+
+    /// For a command that has dealt with it, and goes on.
+    pub(super) fn clear(&self) {
+        self.0.send_replace(None);
     }
 
     pub(super) async fn wait(&self) {
-        let _ = self.0.clone().wait_for(|has_come| *has_come).await;
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
     }
 
     /// `None` if the interrupt comes first.
@@ -82,12 +92,21 @@ impl Listener {
         })
     }
 
-    async fn run(mut self, sender: watch::Sender<bool>) {
-        if self.next_request_to_end().await != Signal::QUIT {
-            sender.send_replace(true);
-            let _ = tokio::time::timeout(GRACE, self.next_request_to_end()).await;
+    async fn run(mut self, sender: watch::Sender<Option<Signal>>) {
+        let mut receiver = sender.subscribe();
+        loop {
+            let signal = self.next_request_to_end().await;
+            if signal == Signal::QUIT {
+                break;
+            }
+            sender.send_replace(Some(signal));
+            tokio::select! {
+                biased;
+                _ = receiver.wait_for(Option::is_none) => {}
+                _ = tokio::time::timeout(GRACE, self.next_request_to_end()) => break,
+            }
         }
-        echo::restore();
+        modes::restore();
         std::process::exit(Exit::Cancelled as i32);
     }
 
@@ -98,12 +117,12 @@ impl Listener {
                 _ = self.terminate.recv() => return Signal::TERM,
                 _ = self.quit.recv() => return Signal::QUIT,
                 _ = self.suspend.recv() => {
-                    echo::restore();
+                    modes::restore();
                     WAS_SUSPENDED.store(true, Ordering::Relaxed);
                     let _ = kill_process(getpid(), Signal::STOP);
                 }
                 _ = self.resume.recv() => {
-                    echo::reapply();
+                    modes::reapply();
                     WAS_RESUMED.store(true, Ordering::Relaxed);
                 }
             }

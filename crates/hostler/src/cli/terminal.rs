@@ -7,10 +7,11 @@ use std::time::Duration;
 use rustix::fs::{Mode, OFlags};
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
+use super::modes::{self, Input};
 use super::signals;
 use crate::view::{Line, Paint};
 
-const DEVICE: &str = "/dev/tty";
+pub(super) const DEVICE: &str = "/dev/tty";
 /// macOS cannot wait on the device, and a blocked read could not be taken back.
 const READ_INTERVAL: Duration = Duration::from_millis(25);
 const MAX_LINE_BYTES: usize = 4096;
@@ -42,6 +43,26 @@ impl Terminal {
 
     /// A line typed after the question appeared; `None` for Ctrl-D.
     pub(super) async fn ask(&self, question: &Line) -> io::Result<Option<String>> {
+        let _mode = modes::set(Input::Lines);
+        self.read_line(question).await
+    }
+
+    /// As [`Self::ask`], but what is typed is not shown.
+    pub(super) async fn ask_secret(&self, question: &Line) -> io::Result<Option<String>> {
+        let _mode = modes::set(Input::Hidden);
+        let typed = self.read_line(question).await?;
+        if typed.is_some() {
+            self.print(&[Line::default()])?;
+        }
+        Ok(typed)
+    }
+
+    /// What has been typed so far, without waiting. `Ok(0)` is the end of input.
+    pub(super) fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&self.reader).read(buffer)
+    }
+
+    async fn read_line(&self, question: &Line) -> io::Result<Option<String>> {
         tcflush(&self.reader, QueueSelector::IFlush)?;
         signals::take_resumption();
         let mut text = String::new();
@@ -51,7 +72,7 @@ impl Terminal {
         let mut typed = Vec::new();
         while typed.len() < MAX_LINE_BYTES {
             let mut byte = [0];
-            match (&self.reader).read(&mut byte) {
+            match self.read(&mut byte) {
                 Ok(0) => return Ok(None),
                 Ok(_) if matches!(&byte, b"\n" | b"\r") => break,
                 Ok(_) => typed.extend(byte),
@@ -83,57 +104,6 @@ impl Drop for Unanswered<'_> {
 }
 
 /// A job in the background is stopped if it reads or changes the terminal.
-fn is_foreground(terminal: &File) -> bool {
+pub(super) fn is_foreground(terminal: &File) -> bool {
     tcgetpgrp(terminal).is_ok_and(|group| group == rustix::process::getpgrp())
-}
-
-/// Echoed keys would move the cursor among the rows that are being redrawn. The state is global
-/// because the signal thread restores it too.
-pub(super) mod echo {
-    use std::fs::File;
-    use std::sync::{Mutex, MutexGuard, PoisonError};
-
-    use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
-
-    /// The terminal whose echo was on, and is meant to be off.
-    static MUTED: Mutex<Option<File>> = Mutex::new(None);
-
-    /// Echo is off while this lives.
-    pub(in crate::cli) struct Muted(());
-
-    pub(in crate::cli) fn mute() -> Muted {
-        let echoes = |terminal: &File| {
-            tcgetattr(terminal).is_ok_and(|modes| modes.local_modes.contains(LocalModes::ECHO))
-        };
-        *muted() = File::open(super::DEVICE).ok().filter(echoes);
-        reapply();
-        Muted(())
-    }
-
-    pub(in crate::cli) fn restore() {
-        set(muted().as_ref(), true);
-    }
-
-    pub(in crate::cli) fn reapply() {
-        set(muted().as_ref(), false);
-    }
-
-    impl Drop for Muted {
-        fn drop(&mut self) {
-            set(muted().take().as_ref(), true);
-        }
-    }
-
-    fn muted() -> MutexGuard<'static, Option<File>> {
-        MUTED.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn set(terminal: Option<&File>, echo: bool) {
-        if let Some(terminal) = terminal.filter(|terminal| super::is_foreground(terminal))
-            && let Ok(mut modes) = tcgetattr(terminal)
-        {
-            modes.local_modes.set(LocalModes::ECHO, echo);
-            let _ = tcsetattr(terminal, OptionalActions::Now, &modes);
-        }
-    }
 }

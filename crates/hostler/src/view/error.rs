@@ -44,6 +44,10 @@ pub(crate) fn warning(text: &str) -> Vec<Line> {
     labelled(WARN, "warning", text)
 }
 
+pub(crate) fn note(text: &str) -> Vec<Line> {
+    labelled(ACCENT, "note", text)
+}
+
 pub(crate) fn hint(text: &str) -> Vec<Line> {
     labelled(ACCENT, "hint", text)
 }

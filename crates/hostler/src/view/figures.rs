@@ -33,6 +33,14 @@ pub(crate) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub(super) fn bytes(count: u64) -> String {
+    match count {
+        ..1000 => format!("{count} B"),
+        1000..1_000_000 => format!("{}.{} kB", count / 1000, count / 100 % 10),
+        _ => format!("{}.{} MB", count / 1_000_000, count / 100_000 % 10),
+    }
+}
+
 /// Tokens and cost, each only if it is known.
 pub(super) fn usage(usage: &Usage) -> Vec<String> {
     let floor = if usage.partial { "at least " } else { "" };

@@ -1,29 +1,71 @@
 //! The rows of one tool call.
 
-use hostler_protocol::{ChangeKind, FileChange, Item, ItemKind, ItemStatus};
+use hostler_protocol::{
+    Attachment, ChangeKind, FileChange, Item, ItemKind, ItemStatus, Todo, TodoStatus,
+};
 
 use super::Line;
-use super::figures::count;
+use super::figures::{bytes, count};
 use super::markdown::Markdown;
 use super::style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
 
 const PROMPT_LINES: usize = 12;
 const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 40;
+const TODO_ROWS: usize = 40;
 
-pub(super) fn prompt(text: &str, width: usize) -> Vec<Line> {
-    let room = width.saturating_sub(2);
+/// `mark` stands before each row.
+pub(super) fn prompt(mark: &str, text: &str, width: usize) -> Vec<Line> {
+    let mark = Line::new(ACCENT, mark);
+    let room = width.saturating_sub(mark.width());
     let lines = text.trim_end().lines().map(|line| Line::excerpt(BOLD, line, 8 * room));
     let rows = head(lines, PROMPT_LINES).into_iter().flat_map(|line| line.wrap(room));
-    rows.map(|row| Line::new(ACCENT, "> ").then(&row)).collect()
+    rows.map(|row| mark.clone().then(&row)).collect()
+}
+
+pub(super) fn attachment(file: &Attachment, folder: &str) -> Line {
+    let (path, blob) = (relative(&file.path, folder), &file.blob);
+    let text = format!("+ {path} ({}, {})", blob.media_type, bytes(blob.bytes));
+    Line::new(DIM, &text).hanging(2).indent(2)
 }
 
 pub(super) fn running(item: &Item, folder: &str, width: usize) -> Line {
-    Line::new(ACCENT, "• ").then(&Line::excerpt(
-        PLAIN,
-        &title(item, folder),
-        width.saturating_sub(2),
-    ))
+    let note = if is_background_task(item) { "in the background" } else { "" };
+    headline(Line::new(ACCENT, "• "), &title(item, folder), note, width)
+}
+
+/// Its children are in the background too, which goes without saying.
+pub(super) fn is_background_task(item: &Item) -> bool {
+    item.background && item.parent.is_none()
+}
+
+fn headline(mark: Line, title: &str, note: &str, width: usize) -> Line {
+    let note = match Line::excerpt(DIM, note, (width * 2 / 3).saturating_sub(3)) {
+        note if note.is_empty() => note,
+        note => Line::new(DIM, " (").then(&note).with(DIM, ")"),
+    };
+    let room = width.saturating_sub(mark.width() + note.width());
+    mark.then(&Line::excerpt(PLAIN, title, room)).then(&note)
+}
+
+/// The count and, unless the list is shown `whole`, only what is being done.
+pub(super) fn todos(todos: &[Todo], whole: bool, width: usize) -> Vec<Line> {
+    let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+    let current = todos.iter().find(|todo| !whole && todo.status == TodoStatus::InProgress);
+    let note = current.map(|todo| format!("now: {}", todo.text)).unwrap_or_default();
+    let title = format!("To do: {done} of {} done", todos.len());
+    let row = |todo: &Todo| {
+        let (mark, style) = match todo.status {
+            TodoStatus::Completed => ("[x] ", DIM),
+            TodoStatus::InProgress => ("[>] ", BOLD),
+            TodoStatus::Cancelled => ("[-] ", DIM.strikethrough()),
+            _ => ("[ ] ", PLAIN),
+        };
+        let text = Line::excerpt(style, &todo.text, width.saturating_sub(6));
+        Line::new(DIM, mark).then(&text).indent(2)
+    };
+    let rows = head(todos.iter().filter(|_| whole).map(row), TODO_ROWS);
+    [vec![headline(Line::new(ACCENT, "• "), &title, &note, width)], rows].concat()
 }
 
 /// A title that is a bare path or URL gets a verb.
@@ -34,9 +76,13 @@ fn title(item: &Item, folder: &str) -> String {
     let is_bare = path.is_some_and(|path| item.title.starts_with(path));
     let verb = match (&item.kind, &fields.command) {
         (ItemKind::Command, Some(command)) => return format!("$ {command}"),
+        (ItemKind::Compaction, _) if matches!(item.title.as_str(), "" | "Compaction") => {
+            return "Compact the conversation".to_owned();
+        }
         _ if item.title.is_empty() => item.kind.as_str(),
         (ItemKind::FileChange, _) if is_bare => "Edit ",
         (ItemKind::FileRead, _) if is_bare => "Read ",
+        (ItemKind::Image, _) if is_bare => "Image ",
         (ItemKind::Search, _) if is_bare => "Search ",
         (ItemKind::Web, _) if item.title.contains("://") && !item.title.contains(' ') => "Fetch ",
         _ => "",
@@ -52,17 +98,22 @@ pub(super) fn ended(item: &Item, refusal: Option<&str>, folder: &str, width: usi
         _ => (WARN, "⊘ "),
     };
     let note = match (&item.status, item.fields.exit_code, refusal) {
-        (ItemStatus::Completed, ..) => size_of_changes(item),
+        (ItemStatus::Completed, ..) => match &item.blob {
+            Some(blob) if item.kind == ItemKind::Image => {
+                format!("{}, {}", blob.media_type, bytes(blob.bytes))
+            }
+            _ => size_of_changes(item),
+        },
         (_, _, Some(refusal)) => refusal.to_owned(),
         (ItemStatus::Failed, Some(code), _) => format!("exit {code}"),
         (status, ..) => status.to_string(),
     };
-    let note = match Line::excerpt(DIM, &note, (width * 2 / 3).saturating_sub(3)) {
-        note if note.is_empty() => note,
-        note => Line::new(DIM, " (").then(&note).with(DIM, ")"),
+    let note = match note.as_str() {
+        _ if !is_background_task(item) => note,
+        "" => "in the background".to_owned(),
+        _ => format!("in the background, {note}"),
     };
-    let room = width.saturating_sub(2 + note.width());
-    Line::new(style, mark).then(&Line::excerpt(PLAIN, &title(item, folder), room)).then(&note)
+    headline(Line::new(style, mark), &title(item, folder), &note, width)
 }
 
 /// What goes under the line of an item that has ended. An approval may have shown some of it.
@@ -99,7 +150,7 @@ pub(super) fn body(item: &Item, was_reviewed: bool, folder: &str, width: usize) 
             });
             head(rows.map(|row| row.truncate(width)), DIFF_ROWS)
         }
-        (ItemKind::Plan | ItemKind::Todos, _) => {
+        (ItemKind::Plan, _) => {
             Markdown::render(PLAIN, fields.text.as_deref().unwrap_or_default(), width)
         }
         _ => Vec::new(),

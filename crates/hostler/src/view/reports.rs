@@ -38,7 +38,8 @@ pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<L
     table(&rows, UNLIMITED_WIDTH).into_iter().map(|line| line.truncate(width)).collect()
 }
 
-pub(crate) fn thread(thread: &Thread, now: Timestamp) -> Vec<Line> {
+/// `turns` is how many there are to number.
+pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line> {
     let settings = &thread.settings;
     let facts = [
         ("thread", Some(Line::new(ACCENT, thread.id.as_str()))),
@@ -48,15 +49,15 @@ pub(crate) fn thread(thread: &Thread, now: Timestamp) -> Vec<Line> {
         ("provider", Some(Line::plain(&provider_and_model(settings)))),
         ("endpoint", settings.options.base_url.as_deref().map(Line::plain)),
         ("mode", Some(Line::plain(settings.mode.as_str()))),
-        ("turns", Some(Line::plain(&thread.turns.to_string()))),
+        ("turns", Some(Line::plain(&turns.to_string()))),
         ("updated", Some(Line::plain(&figures::ago(thread.updated_at, now)))),
     ];
     let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
     sentences_last(&rows.collect::<Vec<_>>())
 }
 
-pub(crate) fn queued(prompt: &str, width: usize) -> Line {
-    Line::new(DIM, "queued: ").then(&Line::excerpt(PLAIN, prompt, width.saturating_sub(8).min(400)))
+pub(crate) fn turn_heading(number: usize) -> Line {
+    Line::new(DIM, "── ").with(BOLD, &format!("turn {number}")).with(DIM, " ──")
 }
 
 pub(crate) fn providers(providers: &[ProviderInfo], width: usize) -> Vec<Line> {
@@ -160,7 +161,7 @@ fn status(thread: &Thread) -> Line {
     }
 }
 
-fn provider_and_model(settings: &ThreadSettings) -> String {
+pub(crate) fn provider_and_model(settings: &ThreadSettings) -> String {
     match &settings.model {
         Some(model) => format!("{}:{model}", settings.provider),
         None => settings.provider.clone(),

@@ -73,6 +73,8 @@ pub(crate) struct Screen {
     buffer: String,
     buffered: Stream,
     live_rows: usize,
+    /// How many of them are below the cursor.
+    rows_below: usize,
     out_error: Option<io::Error>,
 }
 
@@ -89,6 +91,7 @@ impl Screen {
             buffer: String::new(),
             buffered: Stream::Out,
             live_rows: 0,
+            rows_below: 0,
             out_error: None,
         }
     }
@@ -124,6 +127,11 @@ impl Screen {
     pub(crate) fn say(&mut self, line: &Line) {
         self.line(Stream::Err, line);
         self.write_buffer();
+    }
+
+    /// Leaves the cursor after `text`.
+    pub(crate) fn prompt(&mut self, text: &'static str) {
+        self.buffer_for(Stream::Out).push_str(text);
     }
 
     /// One line of JSON. A terminal gets the same value, with escapes for what it would obey.
@@ -168,9 +176,17 @@ impl Screen {
         self.live_rows = rows.len();
     }
 
+    /// After [`Self::draw`]: puts the cursor this many rows above the last, in that column.
+    pub(crate) fn place_cursor(&mut self, rows_below: usize, column: usize) {
+        if rows_below < self.live_rows {
+            self.rows_below = rows_below;
+            let _ = write!(self.buffer, "{}\x1b[{}G", "\x1b[A".repeat(rows_below), column + 1);
+        }
+    }
+
     /// For when another program has written below the live rows.
     pub(crate) fn abandon_live_rows(&mut self) {
-        self.live_rows = 0;
+        (self.live_rows, self.rows_below) = (0, 0);
     }
 
     /// Fails if stdout has, since the last call. Nobody could be told that stderr has.
@@ -181,7 +197,8 @@ impl Screen {
 
     fn buffer_for(&mut self, stream: Stream) -> &mut String {
         if let Some(above) = std::mem::take(&mut self.live_rows).checked_sub(1) {
-            let erase = format!("\r\x1b[2K{}", "\x1b[A\x1b[2K".repeat(above));
+            let down = "\x1b[B".repeat(std::mem::take(&mut self.rows_below));
+            let erase = format!("{down}\r\x1b[2K{}", "\x1b[A\x1b[2K".repeat(above));
             self.buffer_for(Stream::Out).push_str(&erase);
         }
         if self.buffered != stream || self.buffer.len() >= BUFFER_BYTES {

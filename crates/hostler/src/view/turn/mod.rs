@@ -1,28 +1,27 @@
 //! A turn's events as rows: those that are final, and those that may still change.
 
+mod changes;
+mod items;
 mod prose;
+mod requests;
 mod status;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use hostler_protocol::{
-    DeciderKind, Decision, Event, EventBody, Item, ItemDelta, ItemId, ItemKind, ItemStatus,
-    NoticeCode, Outcome, Request, RequestClosed, RequestId, RequestOutcome, SessionOrigin,
-    TextField, ThreadId, Timestamp, TurnEnded,
+    Blob, Event, EventBody, Item, ItemId, ItemKind, NoticeCode, Outcome, Request, ThreadId,
+    ThreadSettings, Timestamp, Todo, TurnEnded, TurnId, TurnOrigin,
 };
+use serde_json::Value;
 
+use self::items::OpenItem;
 use self::prose::Prose;
 use super::error::{self, labelled};
-use super::markdown::Markdown;
-use super::style::{ACCENT, BAD, DIM, GOOD, WARN};
-use super::{Line, Stream, figures, item};
-
-const LIVE_OUTPUT_BYTES: usize = 4096;
-const MAX_DEPTH: usize = 8;
-/// An item that starts past this many open ones shows only when it ends.
-const MAX_OPEN_ITEMS: usize = 1024;
+use super::style::{BAD, DIM, GOOD, PLAIN, WARN};
+use super::{Line, Stream, figures};
 
 /// How much of a turn is shown.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -38,31 +37,33 @@ pub(crate) enum Detail {
 pub(crate) struct TurnView {
     detail: Detail,
     shows_prompt: bool,
+    /// `--on-request deny` is why requests go unanswered.
+    denies_requests: bool,
     /// The thread's folder, which is left out of paths.
     folder: String,
+    blob_path: Box<dyn Fn(&Blob) -> PathBuf>,
     width: usize,
     open: Vec<OpenItem>,
     /// A plan may be put to the user after its item has ended.
     last_plan: Option<Item>,
+    todos: Vec<Todo>,
     requests: Vec<Request>,
     /// The top-level message or reasoning that is being shown as it comes.
     prose: Option<Prose>,
+    running: Option<Running>,
+    /// The turns that wait, with their prompts.
+    queued: Vec<(Option<TurnId>, String)>,
     since: Option<Timestamp>,
-    queued: bool,
+    /// A further prompt in this turn is a steer.
+    has_prompt: bool,
+    settings: Option<ThreadSettings>,
     last_block: Option<Block>,
+    /// The delegations under which the last row stands, outermost first.
+    headings: Vec<ItemId>,
     rows: Vec<(Stream, Line)>,
 }
 
-struct OpenItem {
-    item: Item,
-    depth: usize,
-    /// What deltas brought: all of a text, or the end of an output.
-    streamed: String,
-    /// Its line stands above its children.
-    is_heading: bool,
-    was_reviewed: bool,
-    refusal: Option<String>,
-}
+struct Running(Option<TurnId>);
 
 /// Rows that belong together. A blank row goes between two blocks.
 #[derive(Clone, PartialEq)]
@@ -70,29 +71,51 @@ enum Block {
     Text(ItemId),
     Progress,
     End,
+    Aside,
 }
 
 impl TurnView {
-    pub(crate) fn new(detail: Detail, folder: &str, width: usize) -> Self {
+    pub(crate) fn new(
+        detail: Detail,
+        folder: &str,
+        blob_path: impl Fn(&Blob) -> PathBuf + 'static,
+        width: usize,
+    ) -> Self {
         Self {
             detail,
             shows_prompt: false,
+            denies_requests: false,
             folder: folder.to_owned(),
+            blob_path: Box::new(blob_path),
             width,
             open: Vec::new(),
             last_plan: None,
+            todos: Vec::new(),
             requests: Vec::new(),
             prose: None,
+            running: None,
+            queued: Vec::new(),
             since: None,
-            queued: false,
+            has_prompt: false,
+            settings: None,
             last_block: None,
+            headings: Vec::new(),
             rows: Vec::new(),
         }
     }
 
-    /// For a reader who did not just type the prompt.
-    pub(crate) fn with_prompt(self) -> Self {
-        Self { shows_prompt: true, ..self }
+    /// For a reader who does not have the prompt on the screen.
+    pub(crate) fn show_prompts(&mut self) {
+        self.shows_prompt = true;
+    }
+
+    /// Goes on with the view of another thread, on the same screen.
+    pub(crate) fn change_to(&mut self, other: Self) {
+        *self = Self { last_block: self.last_block.take(), ..other };
+    }
+
+    pub(crate) fn deny_requests(&mut self) {
+        self.denies_requests = true;
     }
 
     pub(crate) fn resize(&mut self, width: usize) {
@@ -104,33 +127,29 @@ impl TurnView {
         std::mem::take(&mut self.rows)
     }
 
-    /// Those that are still open, oldest first.
-    pub(crate) fn requests(&self) -> &[Request] {
-        &self.requests
-    }
-
-    /// The item that a request is about, whose diff or plan is then not shown a second time.
-    pub(crate) fn review(&mut self, request: &Request) -> Option<Item> {
-        let id = request.item_id.as_ref()?;
-        let Some(open) = self.open_item(id) else {
-            return self.last_plan.clone().filter(|plan| plan.id == *id);
-        };
-        open.was_reviewed = true;
-        let mut item = open.item.clone();
-        if item.kind == ItemKind::Plan && !open.streamed.is_empty() {
-            item.fields.text = Some(open.streamed.clone());
-        }
-        Some(item)
+    /// Whether a turn runs or waits.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.running.is_some() || !self.queued.is_empty()
     }
 
     pub(crate) fn handle(&mut self, event: &Event) {
         match &event.body {
-            EventBody::TurnQueued(_) => (self.since, self.queued) = (Some(event.time), true),
-            EventBody::TurnStarted(_) => (self.since, self.queued) = (Some(event.time), false),
-            EventBody::SessionStarted(session) if session.origin == SessionOrigin::Handoff => {
-                let reason = session.reason.as_ref().map(|reason| format!(": {reason}"));
-                let text = "a new session was told of the earlier turns".to_owned();
-                self.progress(0, labelled(ACCENT, "note", &(text + &reason.unwrap_or_default())));
+            EventBody::ThreadCreated(settings) => self.settings = Some(settings.clone()),
+            EventBody::ThreadUpdated(settings) => self.update(settings, event.turn.is_some()),
+            EventBody::ThreadRewound(rewound) => self.rewind(rewound),
+            EventBody::SessionStarted(session) => self.start_session(session),
+            EventBody::TurnQueued(turn) => {
+                let prompt = turn.input.clone().unwrap_or("compact the conversation".to_owned());
+                self.queued.push((event.turn.clone(), prompt));
+                self.since = self.since.or(Some(event.time));
+            }
+            EventBody::TurnStarted(turn) => {
+                self.queued.retain(|(id, _)| *id != event.turn);
+                (self.running, self.since) = (Some(Running(event.turn.clone())), Some(event.time));
+                self.has_prompt = turn.origin == TurnOrigin::Agent;
+                if self.has_prompt {
+                    self.progress(error::note("the agent began a turn by itself"));
+                }
             }
             EventBody::ItemStarted(started) => self.track(&started.item),
             EventBody::ItemUpdated(updated) => self.track(&updated.item),
@@ -139,10 +158,18 @@ impl TurnView {
             EventBody::RequestOpened(opened) => self.requests.push(opened.request.clone()),
             EventBody::RequestClosed(closed) => self.close_request(closed),
             EventBody::Notice(notice) if notice.code == NoticeCode::Retry => {
-                self.progress(0, labelled(WARN, "retrying", &notice.message));
+                self.progress(labelled(WARN, "retrying", &notice.message));
             }
-            EventBody::Notice(notice) => self.progress(0, error::warning(&notice.message)),
-            EventBody::TurnEnded(ended) => self.end_turn(&event.thread, ended),
+            EventBody::Notice(notice) => self.progress(error::warning(&notice.message)),
+            EventBody::TurnEnded(ended) => {
+                let waiting = self.queued.extract_if(.., |(id, _)| *id == event.turn).next();
+                self.running.take_if(|running| running.0 == event.turn);
+                match waiting.filter(|_| self.running.is_some()) {
+                    // Its last line would pass for that of the running turn.
+                    Some((_, prompt)) => self.drop_prompt(&prompt, ended),
+                    None => self.end_turn(&event.thread, ended),
+                }
+            }
             _ => {}
         }
     }
@@ -151,112 +178,34 @@ impl TurnView {
     pub(crate) fn advise(&mut self, rows: Vec<Line>) {
         match self.detail {
             Detail::Nothing => self.rows.extend(rows.into_iter().map(|row| (Stream::Err, row))),
-            _ => self.progress(0, rows),
+            _ => self.progress(rows),
         }
     }
 
-    fn open_item(&mut self, id: &ItemId) -> Option<&mut OpenItem> {
-        self.open.iter_mut().rfind(|open| open.item.id == *id)
+    /// Rows that are no part of a turn, set apart from all around them.
+    pub(crate) fn aside(&mut self, rows: Vec<Line>) {
+        self.settle();
+        self.last_block = self.last_block.take().map(|_| Block::End);
+        self.emit(Block::Aside, Stream::Err, rows);
     }
 
-    fn opened(&mut self, item: &Item) -> OpenItem {
-        let parent = item.parent.as_ref().map(|id| self.open_item(id).map_or(0, |open| open.depth));
-        OpenItem {
-            item: item.clone(),
-            depth: parent.map_or(0, |depth| (depth + 1).min(MAX_DEPTH)),
-            streamed: String::new(),
-            is_heading: false,
-            was_reviewed: false,
-            refusal: None,
-        }
-    }
-
-    fn track(&mut self, item: &Item) {
-        if let Some(open) = self.open_item(&item.id) {
-            open.item = item.clone();
-        } else if self.open.len() < MAX_OPEN_ITEMS {
-            if item.parent.is_none() {
-                self.settle();
-            }
-            let open = self.opened(item);
-            self.open.push(open);
-        }
-    }
-
-    fn append(&mut self, delta: &ItemDelta) {
-        if self.detail < Detail::Full && delta.kind != ItemKind::Plan {
-            return;
-        }
-        let Some(open) = self.open_item(&delta.item_id) else { return };
-        if is_text(&open.item) && open.depth > 0 {
-            // Children may write at the same time, so each is shown whole at its end.
-            return;
-        }
-        open.streamed.push_str(&delta.text);
-        if delta.field != TextField::Text {
-            let excess = open.streamed.len().saturating_sub(LIVE_OUTPUT_BYTES);
-            open.streamed.drain(..open.streamed.floor_char_boundary(excess));
-        } else if is_text(&open.item) {
-            self.stream(&delta.item_id, delta.kind == ItemKind::Reasoning, &delta.text);
-        }
-    }
-
-    fn end_item(&mut self, item: &Item) {
-        let open = match self.open.iter().position(|open| open.item.id == item.id) {
-            Some(index) => self.open.remove(index),
-            None => self.opened(item),
-        };
-        if item.kind == ItemKind::Plan {
-            self.last_plan = Some(item.clone());
-        }
-        if self.detail == Detail::Nothing || is_text(item) && self.detail < Detail::Full {
-            return;
-        }
-        let width = self.width.saturating_sub(2 * open.depth);
-        let text = item.fields.text.as_deref().unwrap_or_default();
-        self.show_parent(item);
-        if item.kind == ItemKind::Prompt {
-            if self.shows_prompt {
-                self.emit(Block::Text(item.id.clone()), Stream::Err, item::prompt(text, width));
-            }
-        } else if !is_text(item) {
-            let mut rows = vec![item::ended(item, open.refusal.as_deref(), &self.folder, width)];
-            if self.detail == Detail::Full {
-                rows.extend(item::body(item, open.was_reviewed, &self.folder, width));
-            }
-            self.progress(open.depth, rows);
-        } else if open.depth == 0 {
-            self.end_prose(item, text, &open.streamed);
-        } else if item.status != ItemStatus::Withdrawn {
-            self.progress(open.depth, Markdown::render(DIM, text, width));
-        }
-    }
-
-    /// Puts a delegation's line above its first child, and likewise for those above it.
-    fn show_parent(&mut self, child: &Item) {
-        let parent = child.parent.as_ref().and_then(|id| self.open_item(id));
-        let Some(parent) = parent.filter(|parent| !parent.is_heading) else { return };
-        parent.is_heading = true;
-        let (parent, depth) = (parent.item.clone(), parent.depth);
-        self.show_parent(&parent);
-        let width = self.width.saturating_sub(2 * depth);
-        self.progress(depth, vec![item::running(&parent, &self.folder, width)]);
-    }
-
-    fn close_request(&mut self, closed: &RequestClosed) {
-        let item_id = self.request(&closed.request_id).and_then(|request| request.item_id.clone());
-        self.requests.retain(|request| request.id != closed.request_id);
-        if let Some(open) = item_id.and_then(|id| self.open_item(&id)) {
-            open.refusal = refusal(closed);
-        }
-    }
-
-    pub(crate) fn request(&self, id: &RequestId) -> Option<&Request> {
-        self.requests.iter().find(|request| request.id == *id)
+    fn drop_prompt(&mut self, prompt: &str, ended: &TurnEnded) {
+        let label = Line::new(WARN, "dropped from the queue: ");
+        let prompt = Line::excerpt(PLAIN, prompt, self.width.saturating_sub(label.width()));
+        let why = ended.error.as_ref().map(error::failure).unwrap_or_default();
+        self.progress([vec![label.then(&prompt)], why].concat());
     }
 
     fn end_turn(&mut self, thread: &ThreadId, ended: &TurnEnded) {
         self.settle();
+        // An agent may give its structured answer apart from any message.
+        let told = serde_json::from_str::<Value>(&ended.text).ok();
+        if let Some(output) = ended.output.as_ref().filter(|it| told.as_ref() != Some(it))
+            && self.detail == Detail::Full
+        {
+            let rows = format!("{output:#}").lines().map(Line::plain).collect();
+            self.emit(Block::Aside, Stream::Out, rows);
+        }
         let style = match ended.outcome {
             Outcome::Completed => GOOD,
             Outcome::Failed => BAD,
@@ -266,7 +215,8 @@ impl TurnView {
         let mut rows = ended.error.as_ref().map(error::failure).unwrap_or_default();
         let mut row =
             Line::new(style, ended.outcome.as_str()).with(DIM, &format!(" in {duration}"));
-        for fact in [format!("thread {thread}")].into_iter().chain(figures::usage(&ended.usage)) {
+        let facts = [format!("thread {thread}")].into_iter().chain(figures::usage(&ended.usage));
+        for fact in facts.chain(self.background_work()) {
             let longer = row.clone().with(DIM, " · ").with(DIM, &fact);
             if longer.width() <= self.width {
                 row = longer;
@@ -278,8 +228,7 @@ impl TurnView {
         self.emit(Block::End, Stream::Err, rows);
     }
 
-    fn progress(&mut self, depth: usize, rows: Vec<Line>) {
-        let rows = rows.iter().map(|row| row.indent(2 * depth)).collect();
+    fn progress(&mut self, rows: Vec<Line>) {
         self.emit(Block::Progress, Stream::Err, rows);
     }
 
@@ -291,6 +240,7 @@ impl TurnView {
             self.rows.push((stream, Line::default()));
         }
         self.last_block = Some(block);
+        self.headings.clear();
         self.rows.extend(rows.into_iter().map(|row| (stream, row)));
     }
 
@@ -301,19 +251,4 @@ impl TurnView {
 
 fn is_text(item: &Item) -> bool {
     matches!(item.kind, ItemKind::Prompt | ItemKind::Message | ItemKind::Reasoning)
-}
-
-/// Why a request's item may not go ahead.
-fn refusal(closed: &RequestClosed) -> Option<String> {
-    if closed.outcome == RequestOutcome::Unanswered {
-        return Some("denied: nobody answered".to_owned());
-    }
-    let answer = closed.answer.as_ref().filter(|answer| answer.decision == Decision::Deny)?;
-    Some(match (&closed.by.kind, &closed.by.rule, &answer.message) {
-        (DeciderKind::Rule | DeciderKind::Mode, Some(name), _) => {
-            format!("denied by {} {name}", closed.by.kind)
-        }
-        (_, _, Some(message)) => format!("denied: {message}"),
-        _ => "denied".to_owned(),
-    })
 }

@@ -20,7 +20,8 @@ fn delta(id: &str, kind: &str, text: &str) -> Value {
 }
 
 fn view_after(detail: Detail, bodies: &[Value]) -> TurnView {
-    let mut view = TurnView::new(detail, "/w", 60).with_prompt();
+    let mut view = TurnView::new(detail, "/w", |blob| PathBuf::from("/blobs").join(&blob.id), 60);
+    view.show_prompts();
     for body in bodies {
         let body = from_value(body.clone()).unwrap();
         assert!(!matches!(body, EventBody::Other(_)), "malformed: {body:?}");
@@ -169,7 +170,117 @@ fn a_plan_is_there_to_review_whether_or_not_its_item_has_ended() {
     let request: Request = from_value(request).unwrap();
     let open = vec![item("started", "p", "plan", Value::Null), delta("p", "plan", "Do it")];
     for turn in [open, vec![item("ended", "p", "plan", json!({"text": "Do it"}))]] {
-        let plan = view_after(Detail::Nothing, &turn).review(&request).unwrap();
-        assert_eq!(plan.fields.text.as_deref(), Some("Do it"));
+        let rows = view_after(Detail::Nothing, &turn).describe(&request, 60);
+        assert!(plain(&rows).ends_with("┃ Do it\n"));
     }
+}
+
+fn rich_turn() -> Vec<Value> {
+    let blob = json!({"id": "b1.png", "bytes": 1234, "media_type": "image/png"});
+    let todos = |first, second| json!({"todos": [{"text": "Read", "status": first}, {"text": "Mend", "status": second}]});
+    let settings =
+        |kind, provider| json!({"type": kind, "cwd": "/w", "provider": provider, "mode": "full"});
+    let child = |id, parent| item("ended", id, "command", json!({"command": id, "parent": parent}));
+    let server = json!({"command": "serve", "background": true});
+    let mut unfinished = todos("completed", "in_progress");
+    unfinished["status"] = json!("interrupted");
+    vec![
+        settings("thread.created", "one"),
+        settings("thread.updated", "two"),
+        json!({"type": "turn.started", "origin": "user"}),
+        item(
+            "ended",
+            "p",
+            "prompt",
+            json!({"text": "Look", "attachments": [{"path": "/w/a.png", "blob": blob}]}),
+        ),
+        json!({"type": "session.started", "provider": "two", "native_id": "n", "origin": "handoff",
+            "context_lost": true, "reason": "it is new here", "capabilities": {}}),
+        item("started", "t", "todos", todos("in_progress", "pending")),
+        item("started", "a", "delegation", json!({"title": "Left"})),
+        item("started", "b", "delegation", json!({"title": "Right"})),
+        child("a1", "a"),
+        child("b1", "b"),
+        child("b2", "b"),
+        child("a2", "a"),
+        item("ended", "a", "delegation", json!({"title": "Left"})),
+        item("ended", "b", "delegation", json!({"title": "Right"})),
+        item("ended", "s", "prompt", json!({"text": "Faster"})),
+        item("ended", "lost", "prompt", json!({"text": "Too late", "status": "cancelled"})),
+        item("updated", "t", "todos", todos("completed", "in_progress")),
+        item("ended", "i", "image", json!({"title": "Image", "blob": blob})),
+        item("ended", "c", "compaction", json!({"title": "Compaction"})),
+        item("started", "g", "command", server.clone()),
+        item("ended", "t", "todos", unfinished),
+        json!({"type": "turn.ended", "outcome": "completed", "text": "", "output": {"ok": true},
+            "provider": "two", "files": [], "duration_ms": 0, "usage": {}, "attempts": []}),
+        item("ended", "g", "command", server),
+        json!({"type": "turn.started", "origin": "agent"}),
+    ]
+}
+
+#[test]
+fn lists_images_sub_agents_steers_background_work_and_changes_are_shown() {
+    insta::assert_snapshot!(shown(Detail::Full, &rich_turn()), @r#"
+    Err| note: the thread goes on with two
+    Err|
+    Err| > Look
+    Err|   + a.png (image/png, 1.2 kB)
+    Err|
+    Err| note: a new session was told of the earlier turns: it is new here
+    Err| • To do: 0 of 2 done
+    Err|   [>] Read
+    Err|   [ ] Mend
+    Err| • Left
+    Err|   ✓ $ a1
+    Err| • Right
+    Err|   ✓ $ b1
+    Err|   ✓ $ b2
+    Err| • Left
+    Err|   ✓ $ a2
+    Err| ✓ Left
+    Err| ✓ Right
+    Err|
+    Err| steer> Faster
+    Err|
+    Err| • To do: 1 of 2 done
+    Err|   [x] Read
+    Err|   [>] Mend
+    Err| ✓ Image (image/png, 1.2 kB)
+    Err|   /blobs/b1.png
+    Err| ✓ Compact the conversation
+    Err| • $ serve (in the background)
+    Out|
+    Out| {
+    Out|   "ok": true
+    Out| }
+    Err|
+    Err| completed in 0.0s · thread abc · 1 task in the background
+    Err|
+    Err| ✓ $ serve (in the background)
+    Err| note: the agent began a turn by itself
+    "#);
+    insta::assert_snapshot!(shown(Detail::Progress, &rich_turn()), @r"
+    Err| note: the thread goes on with two
+    Err| note: a new session was told of the earlier turns: it is new here
+    Err| • To do: 0 of 2 done (now: Read)
+    Err| • Left
+    Err|   ✓ $ a1
+    Err| • Right
+    Err|   ✓ $ b1
+    Err|   ✓ $ b2
+    Err| • Left
+    Err|   ✓ $ a2
+    Err| ✓ Left
+    Err| ✓ Right
+    Err| steer> Faster
+    Err| • To do: 1 of 2 done (now: Mend)
+    Err| ✓ Image (image/png, 1.2 kB)
+    Err|   /blobs/b1.png
+    Err| ✓ Compact the conversation
+    Err| • $ serve (in the background)
+    Err| completed in 0.0s · thread abc · 1 task in the background
+    Err| ✓ $ serve (in the background)
+    Err| note: the agent began a turn by itself
+    ");
 }
