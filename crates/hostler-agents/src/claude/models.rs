@@ -83,7 +83,10 @@ pub(super) fn from_listed(mut rows: Vec<Listed>) -> Vec<ModelInfo> {
 
 impl Listed {
     fn id(&self) -> String {
-        let id = self.resolved_model.as_ref().unwrap_or(&self.value);
+        // Another name, such as `opusplan`, means more than the model that it resolves to.
+        let name = self.value.trim_end_matches(LONG);
+        let is_alias = name == "default" || FAMILIES.contains(&name);
+        let id = self.resolved_model.as_ref().filter(|_| is_alias).unwrap_or(&self.value);
         let suffix = if self.value.ends_with(LONG) && !id.ends_with(LONG) { LONG } else { "" };
         format!("{id}{suffix}")
     }
@@ -101,7 +104,9 @@ impl Listed {
 
 /// The session's model, if it is another maker's.
 pub(super) fn foreign(setup: &SessionSetup) -> Option<&str> {
-    let is_own = |model: &str| model == "default" || FAMILIES.iter().any(|it| model.contains(it));
+    let is_own = |model: &str| {
+        matches!(model, "best" | "default") || FAMILIES.iter().any(|it| model.contains(it))
+    };
     setup.model.as_deref().filter(|model| !is_own(model))
 }
 

@@ -92,8 +92,13 @@ fn a_subscriptions_windows_are_told_and_unknown_is_not_zero() {
 #[test]
 fn rows_that_mean_one_model_are_one_model() {
     let row = |value, resolved| json!({"value": value, "resolvedModel": resolved});
-    let rows =
-        [row("default", "k3[1m]"), row("opus", "k3"), row("haiku", "k3"), row("sonnet[1m]", "s")];
+    let rows = [
+        row("default", "k3[1m]"),
+        row("opus", "k3"),
+        row("haiku", "k3"),
+        row("sonnet[1m]", "s"),
+        row("opusplan", "k3"),
+    ];
     let told = answer_to(Query::Models, &[json!({"models": rows})]);
     let brief =
         |model: &Value| json!([model["id"], model["aliases"], model["default"], model["thinking"]]);
@@ -102,7 +107,8 @@ fn rows_that_mean_one_model_are_one_model() {
         json!(models),
         json!([
             ["k3", ["opus", "haiku"], true, "budget"],
-            ["s[1m]", ["sonnet[1m]"], false, "budget"]
+            ["s[1m]", ["sonnet[1m]"], false, "budget"],
+            ["opusplan", [], false, "budget"]
         ])
     );
 }

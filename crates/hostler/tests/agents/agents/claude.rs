@@ -13,6 +13,7 @@ env.CLAUDE_CODE_MAX_RETRIES = "0"
             r#"{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}}"#,
         )),
         retries_unstreamed: true,
+        wakes_after_background: true,
         thinking: Some(("low", r#""effort":"low""#)),
         scripts: Scripts {
             question: Some(

@@ -21,6 +21,8 @@ pub(crate) struct Agent {
     pub(crate) hides_key_from_shell: bool,
     /// After a cut stream it asks again without streaming, which the scripted model does not cut.
     pub(crate) retries_unstreamed: bool,
+    /// The end of background work makes it start a turn by itself.
+    pub(crate) wakes_after_background: bool,
     /// It passes on an image that an MCP tool gives back.
     pub(crate) shows_tool_images: bool,
     /// A second model, and a value for `--thinking` with what the model's request then holds.
@@ -55,6 +57,7 @@ impl Agent {
             counts_whole_turns: true,
             hides_key_from_shell: true,
             retries_unstreamed: false,
+            wakes_after_background: false,
             shows_tool_images: true,
             other_model: "scripted-2",
             thinking: None,

@@ -1,6 +1,6 @@
 //! MCP servers, and the agent's own tools that talk to the user.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::stage::Stage;
 use crate::support::{HOSTLER, eventually};
@@ -120,5 +120,13 @@ pub(crate) fn todos_subagents_and_background_work_show(stage: Stage) {
             [&ended["turn"], &ended["item"]["status"]],
             [&events.end()["turn"], &json!("completed")]
         );
+        let is_agents = |it: &Value| it["type"] == "turn.started" && it["origin"] == "agent";
+        if stage.agent.wakes_after_background {
+            stage.await_event(events.thread(), is_agents);
+        }
+        let next =
+            stage.warm_turn(&["--thread", events.thread(), "--mode", "full", "[[say next]]"]);
+        let woke = stage.log(events.thread()).0.iter().any(is_agents);
+        assert_eq!((next.text(), woke), ("next", stage.agent.wakes_after_background));
     }
 }
