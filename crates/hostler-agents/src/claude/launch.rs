@@ -89,12 +89,10 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
         args.extend(Handle::of(setup).last_entry.map(|at| format!("--resume-session-at={at}")));
     }
     args.extend(models::set_thinking(setup, &mut env));
-    if !setup.skill_folders.is_empty() {
-        let plugin = skills::plugin(&setup.skill_folders, &setup.private_dir).map_err(|error| {
-            Failure::new(ErrorCategory::Config, format!("could not use `skill_folders`: {error}"))
-        })?;
-        args.push(format!("--plugin-dir={}", plugin.display()));
-    }
+    let skills = skills::find(&setup.skill_folders).map_err(|error| {
+        Failure::new(ErrorCategory::Config, format!("could not use `skill_folders`: {error}"))
+    })?;
+    args.extend(skills.iter().map(|skill| format!("--plugin-dir={}", skill.display())));
 
     let mut instructions = Vec::new();
     if !setup.trusted {

@@ -1,27 +1,28 @@
-//! Skill folders, which Claude Code takes only as a plugin.
+//! Skill folders. Claude Code takes each skill as a plugin of its own.
+//!
+//! One plugin of links would not do: the model is given the link's path for a skill's other files, and may not read
+//! hostler's folders.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-/// Claude Code names the skills after it: `hostler:greet`.
-const PLUGIN: &str = "hostler";
+/// Each is an argument.
+const MAX_SKILLS: usize = 1000;
 
-/// Makes a plugin of links under `private_dir`. Of two skills with one name, the first is kept.
-pub(super) fn plugin(folders: &[PathBuf], private_dir: &Path) -> io::Result<PathBuf> {
-    let plugin = private_dir.join(PLUGIN);
-    let skills = plugin.join("skills");
-    if skills.exists() {
-        fs_err::remove_dir_all(&skills)?;
-    }
-    fs_err::create_dir_all(&skills)?;
+/// Of two skills with one name, the first is kept.
+pub(super) fn find(folders: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
+    let mut skills = BTreeMap::new();
     for folder in folders {
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
-            let link = skills.join(entry.file_name());
-            if entry.path().join("SKILL.md").is_file() && !link.exists() {
-                fs_err::os::unix::fs::symlink(entry.path(), link)?;
+            if entry.path().join("SKILL.md").is_file() {
+                skills.entry(entry.file_name()).or_insert(entry.path());
+            }
+            if skills.len() > MAX_SKILLS {
+                return Err(io::Error::other(format!("they hold over {MAX_SKILLS} skills")));
             }
         }
     }
-    Ok(plugin)
+    Ok(skills.into_values().collect())
 }

@@ -182,10 +182,9 @@ fn the_first_skill_of_a_name_is_kept_and_a_missing_folder_is_named() {
         stage.write(path, path);
     }
     stage.setup.skill_folders = ["one", "two"].map(|name| stage.root.join(name)).into();
-    stage.launch();
-    let skills = stage.setup.private_dir.join("hostler/skills");
-    assert_eq!(fs::read_dir(&skills).unwrap().count(), 2);
-    assert_eq!(fs::read_to_string(skills.join("greet/SKILL.md")).unwrap(), "one/greet/SKILL.md");
+    let args = stage.launch().args;
+    let skills = args.iter().filter_map(|arg| arg.strip_prefix("--plugin-dir=")).map(Path::new);
+    assert_eq!(skills.collect::<Vec<_>>(), ["one/greet", "two/part"].map(|it| stage.root.join(it)));
 
     stage.setup.skill_folders.push(stage.root.join("absent"));
     assert!(Claude.launch(&mut stage.setup).unwrap_err().message.contains("absent"));
