@@ -54,6 +54,11 @@ impl Home {
         self.state.join("providers").join(format!("{name}.state"))
     }
 
+    /// Versions, models and limits, as they were last seen.
+    pub(crate) fn cache(&self) -> PathBuf {
+        self.state.join("cache")
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }
@@ -77,6 +82,7 @@ impl Home {
             self.config_file(),
             self.trust_file(),
             self.grants_file(),
+            self.cache(),
             self.index_file(),
             self.threads(),
             self.live(),

@@ -3,6 +3,7 @@
 //! Not a public API: programs use the `hostler` crate.
 
 mod assembler;
+mod catalog;
 mod client;
 mod config;
 mod controls;
@@ -25,7 +26,9 @@ mod trust;
 mod wildcard;
 mod wire;
 
+pub use catalog::{Chore, ChoreKind, Lookup};
 pub use client::{Accepted, Client, Events};
+pub use config::NewProvider;
 pub use error::Result;
 pub use grants::Grant;
 pub use options::{OnRequest, ThreadFilter, TurnOptions};

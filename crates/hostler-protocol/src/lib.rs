@@ -30,9 +30,14 @@ pub use item::{
     Attachment, Blob, ChangeKind, FileChange, Item, ItemFields, ItemKind, ItemStatus, TextField,
     Todo, TodoStatus,
 };
-pub use limits::LimitWindow;
-pub use model::{ModelInfo, OptionChoice, OptionInfo, OptionKind, Placement, Thinking, Tone};
-pub use provider::{ProviderInfo, ProviderStatus};
+pub use limits::{LimitStatus, LimitWindow, ProviderLimits};
+pub use model::{
+    ModelInfo, ModelList, ModelSource, OptionChoice, OptionInfo, OptionKind, Placement, Thinking,
+    Tone,
+};
+pub use provider::{
+    Check, CheckOutcome, CheckSubject, Diagnosis, ProviderConfig, ProviderInfo, ProviderStatus,
+};
 pub use request::{
     Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Question, QuestionOption,
     Request, RequestKind, RequestOutcome, Scope,

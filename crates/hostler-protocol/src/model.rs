@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use crate::{Failure, Timestamp};
+
 open_enum! {
     /// What a model's `thinking` option takes.
     Thinking {
@@ -16,6 +18,35 @@ open_enum! {
         /// It has no such option.
         None = "none",
     }
+}
+
+open_enum! {
+    /// Where a list of models comes from.
+    ModelSource {
+        /// The provider's `models`, or its `model` alone.
+        Config = "config",
+        /// The provider itself, or its `models_url`.
+        Discovered = "discovered",
+        /// The list that came with hostler.
+        Catalog = "catalog",
+    }
+}
+
+/// One provider's models. Any other id may be tried too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct ModelList {
+    #[new(into)]
+    pub provider: String,
+    pub source: ModelSource,
+    /// When the list was true; null for the config's.
+    #[new(default)]
+    pub as_of: Option<Timestamp>,
+    pub models: Vec<ModelInfo>,
+    /// Why there is no fresh list.
+    #[new(default)]
+    pub discovery_error: Option<Failure>,
 }
 
 /// A row of `hostler models`.

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use hostler_protocol::{Answer, Event, EventBody, Failure, ItemKind, Mode, ProviderInfo, Thread};
+use hostler_protocol::{
+    Answer, Diagnosis, Event, EventBody, Failure, ItemKind, Mode, ModelList, ProviderConfig,
+    ProviderInfo, ProviderLimits, Thread,
+};
 use schemars::schema_for;
 use serde_json::{Value, json};
 
@@ -10,9 +13,13 @@ use serde_json::{Value, json};
 fn committed_schemas_are_fresh() {
     let schemas = [
         ("answer", schema_for!(Answer)),
+        ("diagnosis", schema_for!(Diagnosis)),
         ("error", schema_for!(Failure)),
         ("event", schema_for!(Event)),
+        ("limits", schema_for!(ProviderLimits)),
+        ("models", schema_for!(ModelList)),
         ("provider", schema_for!(ProviderInfo)),
+        ("provider-config", schema_for!(ProviderConfig)),
         ("thread", schema_for!(Thread)),
     ];
     for (name, schema) in schemas {

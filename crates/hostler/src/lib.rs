@@ -21,8 +21,9 @@
 
 use hostler_agents::{Acp, Claude, Codex};
 pub use hostler_host::{
-    Accepted, Client, Events, Grant, Logged, MAX_PROMPT_BYTES, OnRequest, RUNNER_ARGUMENT,
-    Registry, Result, ThreadFilter, TurnOptions, runner_main,
+    Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
+    NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, ThreadFilter, TurnOptions,
+    runner_main,
 };
 pub use hostler_protocol as protocol;
 pub use hostler_provider as provider;

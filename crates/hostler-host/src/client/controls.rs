@@ -80,7 +80,7 @@ impl Client {
         self.order(id, Order::SetArchived(archived)).await
     }
 
-    async fn answer_of(&self, accepted: &Accepted) -> Result<String> {
+    pub(super) async fn answer_of(&self, accepted: &Accepted) -> Result<String> {
         let mut events = self.events(&accepted.thread, accepted.after).await?;
         loop {
             if let EventBody::TurnEnded(ended) = events.next().await?.event.body {
@@ -90,7 +90,6 @@ impl Client {
     }
 
     pub(super) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {
-        let (context, settings) = (self.context.clone(), settings.clone());
-        blocking(move || context.require(&settings, &control)).await
+        self.context.require(settings, control).await
     }
 }

@@ -1,6 +1,7 @@
 //! The one way to threads: find a runner, send a command, follow events. It holds no state of its own.
 
 mod branches;
+mod catalog;
 mod controls;
 mod events;
 mod link;
@@ -78,6 +79,7 @@ impl Client {
         self
     }
 
+    /// Starts no program, so versions are those that earlier probes found.
     pub fn providers(&self) -> Result<Vec<ProviderInfo>> {
         self.context.providers()
     }

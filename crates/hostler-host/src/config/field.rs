@@ -30,8 +30,16 @@ pub(super) struct Source<'a> {
     pub path: &'a Path,
     pub text: &'a str,
     pub user_home: Option<&'a Path>,
-    /// The text came with hostler, and is not the file's.
-    pub is_shipped: bool,
+    pub author: Author,
+}
+
+/// Who wrote a config's text. Only the user's has lines that can be looked up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    User,
+    Hostler,
+    /// `providers add`, which has not saved it yet.
+    Command,
 }
 
 impl<'a> Source<'a> {
@@ -54,11 +62,12 @@ impl<'a> Source<'a> {
     }
 
     fn origin(&self, offset: usize, key: &str) -> Origin {
-        if self.is_shipped {
-            return Origin(format!("the built-in `{key}`"));
-        }
-        let place = format!("{}:{}", self.path.display(), self.line(offset));
-        Origin(if key.is_empty() { place } else { format!("{place}: `{key}`") })
+        let place = || format!("{}:{}", self.path.display(), self.line(offset));
+        Origin(match self.author {
+            _ if key.is_empty() => place(),
+            Author::User => format!("{}: `{key}`", place()),
+            Author::Hostler | Author::Command => format!("`{key}`"),
+        })
     }
 
     /// The key on a line that does not parse. A pasted secret may end in `=`, but has no value after it.

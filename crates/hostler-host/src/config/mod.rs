@@ -1,10 +1,12 @@
 //! The config file. docs/config.md is its reference.
 
+mod add;
 mod field;
 mod mcp;
 mod models;
 mod profile;
 mod row;
+mod show;
 mod table;
 pub(crate) mod values;
 
@@ -15,8 +17,9 @@ use std::time::Duration;
 use hostler_protocol::Mode;
 use hostler_provider::Declaration;
 
+pub use self::add::NewProvider;
 pub(crate) use self::field::Origin;
-use self::field::{Field, Source};
+use self::field::{Author, Field, Source};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::profile::Profile;
@@ -84,14 +87,20 @@ impl Config {
         registry: &Registry,
         user_home: Option<&Path>,
     ) -> Result<Self> {
-        let text = match read_text(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !must_exist => String::new(),
+        let text = Self::read(path, must_exist)?;
+        Self::parse(&Source { path, text: &text, user_home, author: Author::User }, registry)
+    }
+
+    fn read(path: &Path, must_exist: bool) -> Result<String> {
+        match read_text(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !must_exist => {
+                Ok(String::new())
+            }
             read => read.map_err(|error| {
                 let message = format!("cannot read the config file {}: {error}", path.display());
                 mistake("bad_config", message, "check its path and permissions")
-            })?,
-        };
-        Self::parse(&Source { path, text: &text, user_home, is_shipped: false }, registry)
+            }),
+        }
     }
 
     fn parse(source: &Source, registry: &Registry) -> Result<Self> {
@@ -158,6 +167,11 @@ impl Config {
         self.profiles.iter().find(|profile| profile.name == name)
     }
 
+    /// Where key commands run.
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("/"))
+    }
+
     pub(crate) fn declarations(&self) -> impl Iterator<Item = &Declaration> {
         self.profiles.iter().map(|profile| &profile.declaration)
     }
@@ -170,7 +184,7 @@ impl Config {
 fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
     let mut tables = Vec::new();
     for text in registry.profiles() {
-        let source = Source { text, is_shipped: true, ..*file };
+        let source = Source { text, author: Author::Hostler, ..*file };
         let root = source.parse()?;
         for field in &Field::root(&source, &root).table()? {
             if field.name != "providers" {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use hostler_protocol::ModelInfo;
 use hostler_provider::{Declaration, Program};
+use serde_json::Value;
 
 use super::table::{Given, KeySource, Table, Tables, Text};
 use super::values::{mention, suggest};
@@ -38,10 +39,14 @@ pub(crate) struct Profile {
     pub context_window: Option<u64>,
     pub stall_timeout: Option<Duration>,
     pub unenforced: bool,
+    /// Its own and its parents', the latest last.
+    pub rows: Vec<Value>,
+    /// It came with hostler, and the user has no table for it.
+    pub is_shipped: bool,
 }
 
 impl Profile {
-    fn of(kind: &Arc<Kind>) -> Self {
+    pub(super) fn of(kind: &Arc<Kind>) -> Self {
         Self {
             name: kind.name.clone(),
             kind: kind.clone(),
@@ -63,6 +68,8 @@ impl Profile {
             context_window: None,
             stall_timeout: None,
             unenforced: false,
+            rows: Vec::new(),
+            is_shipped: false,
         }
     }
 
@@ -104,11 +111,13 @@ impl Profile {
 
     fn apply(&mut self, name: &str, table: &Table) -> Result<()> {
         name.clone_into(&mut self.name);
+        self.is_shipped = table.is_shipped;
         if let Some(enabled) = table.enabled {
             self.disabled_by = (!enabled).then(|| name.to_owned());
         }
         for row in &table.rows {
             self.set_kind(row.apply_to(&self.kind)?);
+            self.rows.push(row.json.clone());
         }
         if let Some(base_url) = &table.base_url {
             self.set_base_url(base_url.clone())?;
@@ -136,6 +145,12 @@ impl Profile {
             self.declaration.capabilities.gates.clone_from(value);
         }
         self.model = table.model.clone().or(self.model.take());
+        if let Some(Given { value, origin }) = &table.models_url
+            && value.starts_with('/')
+            && self.base_url.is_none()
+        {
+            return Err(origin.error("a path needs a `base_url`", "give the whole URL"));
+        }
         if table.models.is_some() || table.models_url.is_some() {
             (self.models, self.models_url) = (table.models.clone(), table.models_url.clone());
         }

@@ -13,7 +13,7 @@ use crate::registry::Kind;
 const HINT: &str = "the page of its kind, under docs/agents, lists the keys of a `row`";
 
 pub(super) struct Row {
-    json: Value,
+    pub json: Value,
     origin: Origin,
     /// Of each key in it, by its path.
     origins: BTreeMap<Vec<String>, Origin>,

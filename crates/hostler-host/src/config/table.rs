@@ -7,7 +7,7 @@ use std::time::Duration;
 use hostler_protocol::{Gate, ModelInfo};
 use hostler_provider::Environment;
 
-use super::field::{Field, Origin};
+use super::field::{Author, Field, Origin};
 use super::models::{self, ThinkingSetting};
 use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
@@ -72,6 +72,8 @@ pub(super) type Tables = Vec<(String, Given<Table>)>;
 
 #[derive(Default)]
 pub(super) struct Table {
+    /// The user has changed nothing in it.
+    pub is_shipped: bool,
     pub kind: Option<Given<String>>,
     pub extends: Option<Given<String>>,
     pub command: Option<Given<Vec<String>>>,
@@ -102,6 +104,7 @@ impl Table {
         let fields = provider.table()?;
         let has = |names: [&str; 2]| fields.iter().any(|field| names.contains(&field.name));
         let mut table = shipped.filter(|_| !has(["kind", "extends"])).unwrap_or_default();
+        table.is_shipped = provider.source.author == Author::Hostler;
         if has(["models", "models_url"]) {
             (table.models, table.models_url) = (None, None);
         }

@@ -93,3 +93,10 @@ pub(crate) fn looks_secret(name: &str) -> bool {
     !words.clone().next_back().is_some_and(|last| PLACES.contains(&last))
         && words.any(|word| WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end)))
 }
+
+/// The password in a URL, as written. A proxy is often given with no scheme, which a URL parser would refuse.
+pub(crate) fn url_password(value: &str) -> Option<&str> {
+    let after_scheme = value.split_once("://").map_or(value, |(_, rest)| rest);
+    let authority = after_scheme.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hostler_provider::{Environment, Secret};
 
 use super::Context;
-use crate::config::values::looks_secret;
+use crate::config::values::{looks_secret, url_password};
 use crate::config::{Config, KeySource, Profile, Text};
 use crate::error::Result;
 use crate::wildcard::Wildcard;
@@ -32,14 +32,14 @@ const BY_NAME_ONLY: &str = "_ PWD OLDPWD SHLVL LC_TERMINAL* HOSTLER_*";
 const FALLBACK_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// The folders of `PATH`. A relative one would find a workspace's files, so it is left out.
-pub(super) fn search_path(env: &Environment) -> String {
+pub(crate) fn search_path(env: &Environment) -> String {
     let folders = env.get("PATH").unwrap_or_default().split(':');
     let absolute: Vec<_> = folders.filter(|folder| folder.starts_with('/')).collect();
     if absolute.is_empty() { FALLBACK_PATH.to_owned() } else { absolute.join(":") }
 }
 
 impl Context {
-    pub(super) fn agent_environment(
+    pub(crate) fn agent_environment(
         &self,
         config: &Config,
         profile: &Profile,
@@ -73,7 +73,11 @@ impl Context {
     }
 
     /// The variables that hold some provider's key.
-    fn key_variables<'a>(&'a self, config: &'a Config, profile: &'a Profile) -> BTreeSet<&'a str> {
+    pub(crate) fn key_variables<'a>(
+        &'a self,
+        config: &'a Config,
+        profile: &'a Profile,
+    ) -> BTreeSet<&'a str> {
         let usual = config.declarations().flat_map(|declared| &declared.key_variables);
         let sources = config.profiles.iter().chain([profile]).filter_map(|it| it.key.as_ref());
         let named = sources.filter_map(|key| match &key.value {
@@ -83,7 +87,7 @@ impl Context {
         usual.chain(named).map(String::as_str).collect()
     }
 
-    pub(super) fn secrets(
+    pub(crate) fn secrets(
         &self,
         config: &Config,
         profile: &Profile,
@@ -109,11 +113,4 @@ impl Context {
         let distinct: BTreeSet<_> = values.into_iter().map(str::trim).collect();
         distinct.into_iter().filter(|value| !value.is_empty()).map(Secret::new).collect()
     }
-}
-
-/// As written. A proxy is often given with no scheme, which a URL parser would refuse.
-fn url_password(value: &str) -> Option<&str> {
-    let after_scheme = value.split_once("://").map_or(value, |(_, rest)| rest);
-    let authority = after_scheme.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
 }

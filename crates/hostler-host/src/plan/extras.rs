@@ -15,6 +15,8 @@ pub(super) struct Extras {
     pub mcp_servers: Vec<McpServer>,
     pub skill_folders: Vec<PathBuf>,
     pub instructions: Option<String>,
+    /// What all this needs of the provider.
+    pub controls: Vec<Control>,
     /// About what is withheld.
     pub notices: Vec<Notice>,
 }
@@ -28,7 +30,9 @@ impl Extras {
         env: &Environment,
     ) -> Result<Self> {
         let can = &profile.declaration.capabilities;
+        let mut used = Vec::new();
         if settings.instructions.is_some() {
+            used.push(Control::Instructions);
             controls::require(&profile.name, can, &Control::Instructions)?;
         }
         let mut notices = Vec::new();
@@ -39,6 +43,7 @@ impl Extras {
             );
             notices
                 .extend((!can.has(&control)).then(|| Notice::new(NoticeCode::Withheld, message)));
+            used.extend(can.has(&control).then(|| control.clone()));
             can.has(&control)
         };
         let mut extras = Self::default();
@@ -58,7 +63,7 @@ impl Extras {
             .into_iter()
             .chain(settings.instructions.clone())
             .reduce(|all, own| format!("{all}\n\n{own}"));
-        Ok(Self { notices, ..extras })
+        Ok(Self { controls: used, notices, ..extras })
     }
 
     /// A header's last word counts too, as the token after `Bearer` does.

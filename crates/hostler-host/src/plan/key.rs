@@ -21,9 +21,9 @@ const MAX_KEY_BYTES: usize = 64 * 1024;
 const PLACEHOLDER: &str = "no-key";
 
 /// What the agent proves itself with, as far as is known without running anything.
-pub(super) enum Credential {
-    SignedIn,
-    SignedOut,
+pub(crate) enum Credential {
+    /// Its own sign-in, or the lack of one.
+    Own(SignIn),
     Placeholder,
     Named(Secret),
     /// The maker's usual variable, for an agent that is signed out.
@@ -35,7 +35,7 @@ pub(super) enum Credential {
 }
 
 impl Credential {
-    pub(super) fn find(
+    pub(crate) fn find(
         profile: &Profile,
         client_env: &Environment,
         agent_env: &Environment,
@@ -48,21 +48,23 @@ impl Credential {
         }
         let usual = &profile.declaration.key_variables;
         let set_by_config = usual.iter().any(|name| agent_env.get(name).is_some());
-        if set_by_config || profile.kind.provider.sign_in(agent_env) != SignIn::SignedOut {
-            return Ok(Self::SignedIn);
+        let own =
+            if set_by_config { SignIn::SignedIn } else { profile.kind.provider.sign_in(agent_env) };
+        if own != SignIn::SignedOut {
+            return Ok(Self::Own(own));
         }
         let found = usual.iter().find_map(|name| {
             let key = client_env.get(name).map(str::trim).filter(|key| !key.is_empty())?;
             Some(Self::Usual { variable: name.clone(), key: Secret::new(key) })
         });
-        Ok(found.unwrap_or(Self::SignedOut))
+        Ok(found.unwrap_or(Self::Own(own)))
     }
 
     fn named(Given { value, origin }: &Given<KeySource>, env: &Environment) -> Result<Self> {
         match value {
             KeySource::Variable(name) => {
                 let place = format!("the variable {}", mention(name));
-                let hint = format!("export {place} in the shell that runs hostler");
+                let hint = format!("export {}", mention(name));
                 let unset = || missing(origin, format!("{place} is not set"), &hint);
                 clean(env.get(name).ok_or_else(unset)?, &place, origin).map(Self::Named)
             }
@@ -79,10 +81,18 @@ impl Credential {
         }
     }
 
+    /// Runs the key command, if there is one, in `folder`.
+    pub(crate) async fn fetch(&self, env: &Environment, folder: &Path) -> Result<Option<Secret>> {
+        match self {
+            Self::Command(command) => run_command(command, env, folder).await.map(Some),
+            _ => self.key(None),
+        }
+    }
+
     /// `printed` is what the key command gave, if there is one.
     pub(super) fn key(&self, printed: Option<&str>) -> Result<Option<Secret>> {
         match (self, printed) {
-            (Self::SignedIn | Self::SignedOut, _) => Ok(None),
+            (Self::Own(_), _) => Ok(None),
             (Self::Placeholder, _) => Ok(Some(Secret::new(PLACEHOLDER))),
             (Self::Named(key) | Self::Usual { key, .. }, _) => Ok(Some(key.clone())),
             (Self::Command(_), Some(key)) => Ok(Some(Secret::new(key))),
@@ -95,7 +105,7 @@ impl Credential {
 }
 
 /// Runs in the client, where it can ask on the terminal and leave a helper such as gpg-agent running.
-pub(super) async fn run_command(
+async fn run_command(
     Given { value, origin }: &Given<Vec<String>>,
     env: &Environment,
     folder: &Path,

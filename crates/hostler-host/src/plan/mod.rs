@@ -5,6 +5,7 @@ mod environment;
 mod extras;
 mod key;
 mod providers;
+mod selection;
 #[cfg(test)]
 mod tests;
 
@@ -14,9 +15,12 @@ use std::sync::Arc;
 use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup};
 
+pub(crate) use self::environment::search_path;
 use self::extras::Extras;
-use self::key::Credential;
-use self::providers::{Start, with_options};
+pub(crate) use self::key::Credential;
+use self::providers::with_options;
+pub(crate) use self::providers::{Start, locate_program};
+use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
 use crate::config::values::{check_mode, check_variable_glob, split_provider};
 use crate::config::{Config, KeySource, Origin, Profile, Text};
@@ -84,11 +88,13 @@ impl Context {
         Ok(settings)
     }
 
-    /// Refuses a control that the thread's provider lacks. Blocks.
-    pub(crate) fn require(&self, settings: &ThreadSettings, control: &Control) -> Result<()> {
+    /// Refuses a control that the thread's provider lacks, or has only in a newer version.
+    pub(crate) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {
         let config = self.config()?;
-        let capabilities = &profile(&config, &settings.provider)?.declaration.capabilities;
-        controls::require(&settings.provider, capabilities, control).map_err(blame(settings))
+        let profile = profile(&config, &settings.provider)?;
+        controls::require(&profile.name, &profile.declaration.capabilities, &control)
+            .map_err(blame(settings))?;
+        self.require_version(&config, profile, &[control]).await.map_err(blame(settings))
     }
 
     /// The provider's settings in the thread's folder, if the user has not yet said yes or no to it.
@@ -101,7 +107,8 @@ impl Context {
         })
     }
 
-    /// Runs the key command of the provider that a turn would get. Gives the key by the provider's name.
+    /// Runs the key command of the provider that a turn would get, unless the turn needs a newer version of that
+    /// provider. Gives the key by the provider's name.
     pub(crate) async fn fetch_keys(
         &self,
         current: &ThreadSettings,
@@ -109,13 +116,19 @@ impl Context {
     ) -> Result<Environment> {
         let config = self.config_with(options)?;
         let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
-        let Checked { start, .. } =
+        let Checked { profile, start, extras, .. } =
             self.check(&config, &settings, options).map_err(blame(&settings))?;
+        let mut used = extras.controls;
+        used.extend(options.output_schema.as_ref().map(|_| Control::OutputSchema));
+        self.require_version(&config, &profile, &used).await.map_err(blame(&settings))?;
         let mut keys = Environment::default();
-        if let Credential::Command(command) = &start.credential {
-            let folder = config.path.parent().unwrap_or(Path::new("/"));
-            let key =
-                key::run_command(command, &self.env, folder).await.map_err(blame(&settings))?;
+        if let Credential::Command(_) = start.credential
+            && let Some(key) = start
+                .credential
+                .fetch(&self.env, config.folder())
+                .await
+                .map_err(blame(&settings))?
+        {
             keys.set(settings.provider, key.expose());
         }
         Ok(keys)
@@ -131,8 +144,15 @@ impl Context {
     ) -> Result<Plan> {
         let config = self.config_with(options)?;
         let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
-        let Checked { profile, start, extras, mode, trusted, turn_notices, session_notices } =
-            self.check(&config, &settings, options).map_err(blame(&settings))?;
+        let Checked {
+            profile,
+            start,
+            extras,
+            mode,
+            trusted,
+            mut turn_notices,
+            mut session_notices,
+        } = self.check(&config, &settings, options).map_err(blame(&settings))?;
         let key = start.credential.key(keys.get(&settings.provider)).map_err(blame(&settings))?;
         if let Some(home) = &profile.home {
             create_private_dir(home).doing("create the provider's `home`")?;
@@ -141,18 +161,24 @@ impl Context {
             key.as_ref().filter(|_| !matches!(start.credential, Credential::Placeholder));
         let mut secrets = self.secrets(&config, &profile, &start.env, real_key);
         secrets.extend(extras.secrets());
+        let models = self.known_models(&profile, &start, trusted.then_some(settings.cwd.as_ref()));
+        let selection = Selection::complete(&models, &settings);
+        for (option, notice) in selection.changes {
+            let is_new = options.model_options.contains_key(&option);
+            if is_new { &mut turn_notices } else { &mut session_notices }.push(notice);
+        }
         let state_dir = self.home.provider_state(&profile.name);
         let takes_schema = profile.declaration.capabilities.is_native(&Control::OutputSchema);
         let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
-            .with_options(settings.options.model_options.clone())
-            .with_context_window(profile.context_window)
+            .with_options(selection.options)
+            .with_context_window(selection.context_window)
             .with_instructions(extras.instructions)
             .with_mcp_servers(extras.mcp_servers)
             .with_skill_folders(extras.skill_folders)
             .with_output_schema(options.output_schema.clone().filter(|_| takes_schema))
             .with_command(start.command)
             .with_env(start.env)
-            .with_model(settings.model.clone().or(profile.model))
+            .with_model(selection.model)
             .with_base_url(start.base_url)
             .with_key(key)
             .with_ask_always(!config.deny.is_empty())
@@ -170,20 +196,24 @@ impl Context {
             turn_notices,
             session_notices,
             timeouts: Timeouts { stall, ..config.timeouts },
-            context_window: profile.context_window,
+            context_window: selection.context_window,
             max_mode: config.max_mode,
         })
     }
 
-    fn user_home(&self) -> Option<&Path> {
+    pub(crate) fn user_home(&self) -> Option<&Path> {
         self.env.get("HOME").map(Path::new).filter(|home| home.is_absolute())
     }
 
-    fn config(&self) -> Result<Config> {
+    pub(crate) fn config_path(&self) -> Result<PathBuf> {
         let path = self.config_file.clone().unwrap_or_else(|| self.home.config_file());
-        let path = std::path::absolute(path).map_err(|error| {
+        std::path::absolute(path).map_err(|error| {
             Origin::flag("--config").error(error, "give the path of a config file")
-        })?;
+        })
+    }
+
+    pub(crate) fn config(&self) -> Result<Config> {
+        let path = self.config_path()?;
         Config::load(&path, self.config_file.is_some(), &self.registry, self.user_home())
     }
 
@@ -332,7 +362,7 @@ impl Context {
     }
 }
 
-fn profile<'a>(config: &'a Config, name: &str) -> Result<&'a Profile> {
+pub(crate) fn profile<'a>(config: &'a Config, name: &str) -> Result<&'a Profile> {
     config.profile(name).ok_or_else(|| {
         let message = format!("there is no provider named `{name}`");
         mistake("unknown_provider", message, config.suggest_provider(name))

@@ -1,17 +1,17 @@
 //! Whether a provider could take a turn, and which one is the default.
 
 use hostler_protocol::{ErrorCategory, Failure, ProviderInfo, ProviderStatus, ThreadOptions};
-use hostler_provider::{Declaration, Environment, Program};
+use hostler_provider::{Environment, Program};
 
 use super::Context;
 use super::environment::search_path;
 use super::key::Credential;
-use crate::config::values::{check_base_url, check_variable, split_provider};
+use crate::config::values::{check_base_url, check_variable};
 use crate::config::{Config, Given, KeySource, Origin, Profile, Text};
 use crate::error::{Result, mistake};
 
 /// What a provider would be started with.
-pub(super) struct Start {
+pub(crate) struct Start {
     pub command: Vec<String>,
     pub env: Environment,
     pub base_url: Option<String>,
@@ -19,24 +19,8 @@ pub(super) struct Start {
 }
 
 impl Context {
-    /// Starts no process.
-    pub(crate) fn providers(&self) -> Result<Vec<ProviderInfo>> {
-        let config = self.config()?;
-        let mut rows: Vec<_> = config.profiles.iter().map(|it| self.row(&config, it)).collect();
-        let default = rows.iter_mut().find(|row| match &config.default_provider {
-            Some(choice) => row.name == split_provider(choice).0,
-            None => row.status == ProviderStatus::Ready,
-        });
-        if let Some(row) = default {
-            row.default = true;
-            let model = config.default_provider.as_deref().and_then(|it| split_provider(it).1);
-            row.model = model.map(str::to_owned).or(row.model.take());
-        }
-        Ok(rows)
-    }
-
-    /// The first provider that is ready with these options.
-    pub(super) fn first_ready(&self, config: &Config, options: &ThreadOptions) -> Result<String> {
+    /// The first provider that is ready with these options, else the first agent that may be.
+    pub(crate) fn first_ready(&self, config: &Config, options: &ThreadOptions) -> Result<String> {
         let mut rows = Vec::new();
         for profile in config.profiles.iter().filter(|profile| profile.disabled_by.is_none()) {
             let takes_options =
@@ -49,16 +33,21 @@ impl Context {
                 // A missing key is the flag's fault, whichever provider would get it.
                 Credential::find(&profile, &self.env, &Environment::default())?;
             }
-            let row = self.row(config, &profile);
+            let row = self.known_row(config, &profile);
             if row.status == ProviderStatus::Ready {
                 return Ok(row.name);
             }
             rows.push(row);
         }
-        Err(none_ready(config, &rows))
+        let may_be =
+            |row: &&ProviderInfo| row.status == ProviderStatus::Unknown && row.program.is_some();
+        rows.iter()
+            .find(may_be)
+            .map(|row| row.name.clone())
+            .ok_or_else(|| none_ready(config, &rows))
     }
 
-    pub(super) fn start(&self, config: &Config, profile: &Profile) -> Result<Start> {
+    pub(crate) fn start(&self, config: &Config, profile: &Profile) -> Result<Start> {
         if let Some(off) = &profile.disabled_by {
             let message = match &profile.name {
                 name if name == off => format!("`{name}` is switched off"),
@@ -77,30 +66,6 @@ impl Context {
         let credential = Credential::find(profile, &self.env, &env)?;
         let command = locate_program(profile, &env)?;
         Ok(Start { command, env, base_url, credential })
-    }
-
-    fn row(&self, config: &Config, profile: &Profile) -> ProviderInfo {
-        let declaration = &profile.declaration;
-        let (label, capabilities) = (&declaration.label, declaration.capabilities.clone());
-        let ready = ProviderStatus::Ready;
-        let row = ProviderInfo::new(&profile.name, label, &profile.kind.name, ready, capabilities)
-            .with_model(profile.model.clone());
-        match self.start(config, profile) {
-            Ok(Start { command, base_url, credential, .. }) => {
-                let row = row.with_program(command.into_iter().next()).with_base_url(base_url);
-                let Credential::SignedOut = credential else { return row };
-                row.with_status(ProviderStatus::SignedOut)
-                    .with_reason("it is not signed in".to_owned())
-                    .with_hint(sign_in_hint(declaration))
-            }
-            Err(failure) => {
-                let status = match failure.category {
-                    ErrorCategory::NotInstalled => ProviderStatus::NotInstalled,
-                    _ => ProviderStatus::Inactive,
-                };
-                row.with_status(status).with_reason(failure.message).with_hint(failure.hint)
-            }
-        }
     }
 }
 
@@ -122,15 +87,7 @@ pub(super) fn with_options(profile: &Profile, options: &ThreadOptions) -> Result
     Ok(profile)
 }
 
-fn sign_in_hint(declaration: &Declaration) -> Option<String> {
-    match (&declaration.sign_in_hint, declaration.key_variables.first()) {
-        (Some(hint), Some(name)) if !hint.contains(name) => Some(format!("{hint}, or set {name}")),
-        (None, Some(name)) => Some(format!("set {name}")),
-        (hint, _) => hint.clone(),
-    }
-}
-
-fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {
+pub(crate) fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {
     let mut command = profile.command.clone();
     let Some(program) = command.first_mut() else { return Ok(command) };
     let path = search_path(env);
@@ -158,7 +115,9 @@ fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {
 }
 
 fn none_ready(config: &Config, rows: &[ProviderInfo]) -> Box<Failure> {
-    let signed_out = rows.iter().any(|row| row.status == ProviderStatus::SignedOut);
+    let signed_out = rows
+        .iter()
+        .any(|row| matches!(row.status, ProviderStatus::SignedOut | ProviderStatus::Expired));
     let category = if signed_out { ErrorCategory::Auth } else { ErrorCategory::NotInstalled };
     let line = |row: &ProviderInfo, text: &Option<String>| {
         text.as_ref().map(|text| format!("{}: {text}", row.name))

@@ -1,5 +1,6 @@
 //! What a person sees. Everything here makes [`Line`]s; only [`Screen`] writes them.
 
+pub(crate) mod catalog;
 pub(crate) mod chat;
 pub(crate) mod error;
 pub(crate) mod figures;

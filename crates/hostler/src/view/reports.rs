@@ -1,8 +1,7 @@
-//! Threads, providers and log lines.
+//! Threads and log lines.
 
 use hostler_protocol::{
-    Event, EventBody, Outcome, ProviderInfo, ProviderStatus, RequestOutcome, Thread,
-    ThreadSettings, ThreadStatus, Timestamp,
+    Event, EventBody, Outcome, RequestOutcome, Thread, ThreadSettings, ThreadStatus, Timestamp,
 };
 
 use super::style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
@@ -11,8 +10,6 @@ use super::{Line, UNLIMITED_WIDTH, figures};
 
 /// Other columns give way until a title has this much room.
 const TITLE_COLUMNS: usize = 24;
-/// With less room than this beside a provider, its details go below it.
-const DETAILS_COLUMNS: usize = 40;
 
 pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<Line> {
     let row = |thread: &Thread| {
@@ -60,40 +57,8 @@ pub(crate) fn turn_heading(number: usize) -> Line {
     Line::new(DIM, "── ").with(BOLD, &format!("turn {number}")).with(DIM, " ──")
 }
 
-pub(crate) fn providers(providers: &[ProviderInfo], width: usize) -> Vec<Line> {
-    let row = |provider: &ProviderInfo| {
-        let (style, notes) = match provider.status {
-            ProviderStatus::Ready => {
-                (GOOD, vec![&provider.model, &provider.base_url, &provider.program])
-            }
-            _ => (WARN, vec![&provider.reason, &provider.hint]),
-        };
-        let notes: Vec<_> = notes.into_iter().filter_map(Option::as_deref).collect();
-        vec![
-            Line::new(BOLD, &provider.name)
-                .with(DIM, if provider.default { " (default)" } else { "" }),
-            Line::plain(&provider.kind),
-            Line::new(style, &provider.status.as_str().replace('_', " ")),
-            Line::plain(&notes.join("; ")),
-        ]
-    };
-    let mut rows = vec![header(&["NAME", "KIND", "STATUS", "DETAILS"])];
-    rows.extend(providers.iter().map(row));
-    if last_column_start(&rows) + DETAILS_COLUMNS <= width {
-        return sentences_last(&rows);
-    }
-    let mut details: Vec<_> = rows.iter_mut().filter_map(Vec::pop).collect();
-    details[0] = Line::default();
-    let mut lines = Vec::new();
-    for (line, details) in table(&rows, UNLIMITED_WIDTH).into_iter().zip(details) {
-        lines.push(line);
-        lines.extend((!details.is_empty()).then(|| details.hanging(0).indent(2)));
-    }
-    lines
-}
-
 /// A table whose last column wraps on a terminal.
-fn sentences_last(rows: &[Vec<Line>]) -> Vec<Line> {
+pub(super) fn sentences_last(rows: &[Vec<Line>]) -> Vec<Line> {
     let column = last_column_start(rows);
     table(rows, UNLIMITED_WIDTH).into_iter().map(|line| line.hanging(column)).collect()
 }
@@ -146,7 +111,7 @@ pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
     line.then(&Line::excerpt(PLAIN, &summary, room))
 }
 
-fn header(names: &[&str]) -> Vec<Line> {
+pub(super) fn header(names: &[&str]) -> Vec<Line> {
     names.iter().map(|name| Line::new(BOLD, name)).collect()
 }
 

@@ -50,7 +50,7 @@ impl Stage {
 
     /// As `hostler providers` gives them.
     pub(crate) fn capabilities(&self) -> Value {
-        self.json(&["providers", "--json", self.agent.name])[0]["capabilities"].take()
+        self.json(&["providers", "--json", "--no-probe", self.agent.name])[0]["capabilities"].take()
     }
 
     pub(crate) fn has(&self, control: &str) -> bool {

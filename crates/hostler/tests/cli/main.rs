@@ -1,6 +1,7 @@
 //! The real binary on the scripted agent. These tests need no network and no real agent.
 #![cfg(test)]
 
+mod catalog;
 mod controls;
 mod durability;
 mod faults;

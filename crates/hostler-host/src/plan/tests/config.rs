@@ -188,7 +188,7 @@ fn the_example_in_the_docs_is_valid() {
     let world = World::new(&example.replace("claude", "alpha").replace("\"acp\"", "\"any\""));
     let names: Vec<_> =
         world.context.providers().unwrap().into_iter().map(|row| row.name).collect();
-    assert_eq!(names, ["alpha", "beta", "kimi", "mine"]);
+    assert_eq!(names, ["alpha", "beta", "gateway", "mine"]);
 }
 
 #[test]
@@ -221,5 +221,5 @@ fn a_table_changes_only_its_keys_of_a_shipped_profile_unless_it_starts_afresh() 
     let off = world("[providers.alpha]\nenabled = false").settings(&on("far"));
     assert_fails(off, ErrorCategory::Config, &["`far` extends `alpha`", "[providers.alpha]"]);
     let keyless = world("").with(&[("FAR_KEY", "")]).settings(&on("far"));
-    assert_fails(keyless, ErrorCategory::Auth, &["built-in `providers.far.key`", "`FAR_KEY`"]);
+    assert_fails(keyless, ErrorCategory::Auth, &["`providers.far.key`", "`FAR_KEY`"]);
 }
