@@ -34,8 +34,13 @@ impl Stage {
 
     /// Has the agent use this path of the scripted model.
     pub(crate) fn point_at(&self, path: &str) {
+        self.use_table(self.agent.config, path);
+    }
+
+    /// Makes this the provider's table, with `@URL` as that path of the scripted model.
+    pub(crate) fn use_table(&self, table: &str, path: &str) {
         let (name, url) = (self.agent.name, format!("{}{path}", self.url));
-        let provider = self.agent.config.replace("@URL", &url);
+        let provider = table.replace("@URL", &url);
         let config = format!("default_provider = \"{name}\"\n[providers.{name}]\n{provider}");
         self.write("state/config.toml", &config);
     }

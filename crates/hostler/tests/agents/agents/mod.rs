@@ -12,6 +12,9 @@ pub(crate) struct Agent {
     pub(crate) name: &'static str,
     /// Its provider's table, in which `@URL` is the scripted model's and `TEST_KEY` holds the key.
     pub(crate) config: &'static str,
+    /// A table without `base_url` or `key`, whose `env` gives it a key of its own for the scripted model, and a
+    /// model that it then lists. It is there if, and only if, the agent declares `models`.
+    pub(crate) own_account: Option<(&'static str, &'static str)>,
     /// Where it keeps its sessions, under the world's root.
     pub(crate) sessions: &'static str,
     /// A settings file of a workspace, with content that makes the agent run `touch hooked`.
@@ -52,6 +55,7 @@ impl Agent {
         Self {
             name,
             config: "base_url = \"@URL\"\nkey = { env = \"TEST_KEY\" }\nmodel = \"scripted-1\"",
+            own_account: None,
             sessions,
             workspace_hook: None,
             counts_whole_turns: true,

@@ -1,3 +1,4 @@
+pub(crate) mod catalog;
 pub(crate) mod controls;
 pub(crate) mod endings;
 pub(crate) mod inputs;
