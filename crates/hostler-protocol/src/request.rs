@@ -117,6 +117,9 @@ pub struct Action {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
     pub tool: Option<String>,
+    /// The command will run in the provider's sandbox, which `auto` mode allows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandboxed: bool,
 }
 
 impl Action {
@@ -143,7 +146,7 @@ impl Action {
     }
 
     fn on(kind: ActionKind, paths: Vec<String>) -> Self {
-        Self { kind, command: None, cwd: None, paths, tool: None }
+        Self { kind, command: None, cwd: None, paths, tool: None, sandboxed: false }
     }
 }
 

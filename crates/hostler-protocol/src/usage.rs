@@ -2,6 +2,7 @@ use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// What one turn used. A figure that nobody reported is null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
@@ -19,6 +20,15 @@ pub struct Usage {
     pub cost: Option<Cost>,
     /// The figures may leave out some of the turn's model calls.
     pub partial: bool,
+    /// The time spent in model calls, where hostler makes them itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    /// `output_tokens` over that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_per_second: Option<f64>,
+    /// Of a single call: the figures as the endpoint gave them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
@@ -47,4 +57,8 @@ pub struct UsageUpdate {
     pub context_tokens: Option<u64>,
     #[new(default)]
     pub context_window: Option<u64>,
+    /// The figures of the model call that has just ended, where hostler made it itself.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Box<Usage>>,
 }

@@ -53,6 +53,15 @@ pub struct Declaration {
     /// They load only in a trusted folder, and editing them is always asked for.
     #[new(default)]
     pub workspace_settings: Vec<String>,
+    /// Keys of its own, which stand straight in a provider's table. [`with_row`](crate::Provider::with_row) gets them.
+    #[new(default)]
+    pub config_keys: Vec<String>,
+    /// It speaks to a model itself. So it needs a `base_url`, takes `headers`, and is the default only if no agent is.
+    #[new(default)]
+    pub is_bare_endpoint: bool,
+    /// It is never picked as the default.
+    #[new(default)]
+    pub is_by_name_only: bool,
 }
 
 /// The program that a provider runs.

@@ -62,11 +62,16 @@ impl Framer {
 fn emit_line(line: &[u8], emit: &mut impl FnMut(Frame<'_>)) {
     let line = line.trim_ascii();
     if !line.is_empty() {
-        // Validating is several times quicker than the lossy decoder, and nearly always enough.
-        let text =
-            std::str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed);
-        emit(Frame::Line(&replace_lone_surrogates(text)));
+        emit(Frame::Line(&json_text(line)));
     }
+}
+
+/// Text that a JSON parser accepts: bad UTF-8 and unpaired surrogate escapes become U+FFFD.
+pub fn json_text(bytes: &[u8]) -> Cow<'_, str> {
+    // Validating is several times quicker than the lossy decoder, and nearly always enough.
+    let text =
+        std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+    replace_lone_surrogates(text)
 }
 
 /// JavaScript writes half a surrogate pair after cutting an emoji in two, and serde_json refuses the whole line.

@@ -22,7 +22,7 @@ pub use declaration::{BadRow, Catalog, Declaration, Identity, Program, SignIn};
 pub use dialect::{Agent, Dialect, Exit, Launch, NotUnderstood, Output};
 pub use driver::Driver;
 pub use engine::Engine;
-pub use framing::MAX_FRAME_BYTES;
+pub use framing::{MAX_FRAME_BYTES, json_text};
 pub use provider::{Link, Provider, SessionFuture};
 pub use report::{Ask, ItemReport, Report, SessionInfo, Text, TurnEnd};
 pub use setup::{Environment, McpServer, McpTransport, Query, Resume, Secret, SessionSetup};

@@ -25,6 +25,10 @@ pub struct SessionSetup {
     /// enter it.
     #[new(into)]
     pub state_dir: PathBuf,
+    /// A folder for what must outlast a session but not its thread, to be created when needed. A fork gets a copy
+    /// of the files straight in it. There is none for a query.
+    #[new(default)]
+    pub thread_dir: Option<PathBuf>,
     /// The program's path, then the arguments that the config gives. Empty if the provider runs none.
     #[new(default)]
     pub command: Vec<String>,
@@ -46,6 +50,9 @@ pub struct SessionSetup {
     /// It goes in no argument or file that outlives the session, and stays out of the model's shell if it can.
     #[new(default)]
     pub key: Option<Secret>,
+    /// For each request to a [bare endpoint](crate::Declaration::is_bare_endpoint). The values are secrets.
+    #[new(default)]
+    pub headers: Environment,
     /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
     #[new(default)]
     pub ask_always: bool,

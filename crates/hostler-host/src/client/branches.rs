@@ -1,6 +1,7 @@
 //! Forks and rewinds. Both concern the conversation only: files stay as they are.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use hostler_protocol::{Control, EventBody, Outcome, Parent, Thread, ThreadId, TurnId};
 
@@ -93,17 +94,21 @@ fn copy(source: &ThreadFiles, turns: Vec<PastTurn>, mut fork: Journal) -> Result
     let mut assembler = Assembler::new(fork.state().work.clone(), fork.state().next_seq);
     assembler.end_session(&Outcome::Interrupted);
     fork.append(assembler.take_drafts())?;
-    copy_blobs(source, fork.files()).doing("copy the thread's files")?;
+    for folder in [ThreadFiles::blobs, ThreadFiles::native] {
+        copy_files(&folder(source), &folder(fork.files())).doing("copy the thread's files")?;
+    }
     fork.end()?;
     fork.close()
 }
 
-fn copy_blobs(source: &ThreadFiles, fork: &ThreadFiles) -> std::io::Result<()> {
-    if source.blobs().exists() {
-        create_private_dir(&fork.blobs())?;
-        for entry in fs_err::read_dir(source.blobs())? {
+fn copy_files(from: &Path, to: &Path) -> std::io::Result<()> {
+    if from.exists() {
+        create_private_dir(to)?;
+        for entry in fs_err::read_dir(from)? {
             let entry = entry?;
-            fs_err::copy(entry.path(), fork.blobs().join(entry.file_name()))?;
+            if entry.file_type()?.is_file() {
+                fs_err::copy(entry.path(), to.join(entry.file_name()))?;
+            }
         }
     }
     Ok(())

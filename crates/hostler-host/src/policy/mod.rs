@@ -81,7 +81,7 @@ impl Policy {
             }
             _ => Finding { in_doubt: !self.deny.is_empty(), ..Finding::default() },
         };
-        self.judge(finding)
+        self.judge(finding, action.sandboxed)
     }
 
     /// The allow rules for just this action. There are none for one that does not say what it touches.
@@ -110,13 +110,14 @@ impl Policy {
         rules
     }
 
-    fn judge(&self, finding: Finding) -> Verdict {
+    fn judge(&self, finding: Finding, is_sandboxed: bool) -> Verdict {
         if let Some(denial) = finding.denial {
             return denial;
         }
         let by_mode = Decider::new(DeciderKind::Mode).with_rule(self.mode.to_string());
         let mode_allows = match self.mode {
             Mode::Full => true,
+            Mode::Auto if is_sandboxed => true,
             Mode::AcceptEdits | Mode::Auto => finding.is_reading || finding.is_ordinary_edit,
             _ => finding.is_reading,
         };

@@ -95,7 +95,8 @@ impl Runner {
             config_file: config_file.clone(),
             env: env.clone(),
         };
-        let plan = context.plan(&current, options, &files.private_dir(), keys)?;
+        let mut plan = context.plan(&current, options, &files.private_dir(), keys)?;
+        plan.setup.thread_dir = Some(files.native());
         let widens = plan.settings.mode.is_wider_than(&current.mode)
             || !options.allow.is_empty()
             || options.trust;

@@ -51,6 +51,11 @@ impl ThreadFiles {
         self.folder().join("agent")
     }
 
+    /// What providers keep of the thread, such as a model's own form of the conversation.
+    pub(crate) fn native(&self) -> PathBuf {
+        self.folder().join("native")
+    }
+
     /// Exists from before the log is written until the index has caught up.
     pub(crate) fn live_mark(&self) -> PathBuf {
         self.home.live().join(self.id.as_str())
