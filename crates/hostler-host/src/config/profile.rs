@@ -169,13 +169,22 @@ pub(super) fn resolve_all(registry: &Registry, tables: &Tables) -> Result<Vec<Pr
     let built_in = registry.kinds().filter(|kind| kind.is_built_in());
     let mut profiles: Vec<_> = built_in.map(Profile::of).collect();
     for (name, table) in tables {
-        let profile = resolve(registry, tables, name, table, &mut Vec::new())?;
+        let profile = match resolve(registry, tables, name, table, &mut Vec::new()) {
+            // The user has made something else of its parent, and must not be blamed for a table of ours.
+            Err(_) if table.value.is_shipped && has_users_parent(tables, &table.value) => continue,
+            resolved => resolved?,
+        };
         match profiles.iter_mut().find(|built_in| built_in.name == *name) {
             Some(built_in) => *built_in = profile,
             None => profiles.push(profile),
         }
     }
     Ok(profiles)
+}
+
+fn has_users_parent(tables: &Tables, table: &Table) -> bool {
+    let is_parent = |name: &str| table.extends.as_ref().is_some_and(|parent| parent.value == name);
+    tables.iter().any(|(name, other)| is_parent(name) && !other.value.is_shipped)
 }
 
 fn resolve<'a>(

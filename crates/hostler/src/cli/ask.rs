@@ -81,7 +81,7 @@ pub(super) async fn trust(
     confirm(terminal, "Trust this folder?").await
 }
 
-async fn confirm(terminal: &Terminal, question: &str) -> io::Result<Option<bool>> {
+pub(super) async fn confirm(terminal: &Terminal, question: &str) -> io::Result<Option<bool>> {
     let question = Line::new(BOLD, question).with(PLAIN, " [y/n] ");
     while let Some(typed) = terminal.ask(&question).await? {
         if let Some(answer) = yes_or_no(&typed) {

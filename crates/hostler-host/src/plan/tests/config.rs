@@ -218,6 +218,8 @@ fn a_table_changes_only_its_keys_of_a_shipped_profile_unless_it_starts_afresh() 
     let child = "[providers.child]\nextends = 'far'\nbase_url = 'http://near'";
     assert_eq!(setup(child, "child"), "http://near no-key - a -");
 
+    let redefined = world("[providers.alpha]\nkind = 'any'\ncommand = ['alpha']");
+    assert_eq!(redefined.context.providers().unwrap().len(), 2, "`far` cannot run on it");
     let off = world("[providers.alpha]\nenabled = false").settings(&on("far"));
     assert_fails(off, ErrorCategory::Config, &["`far` extends `alpha`", "[providers.alpha]"]);
     let keyless = world("").with(&[("FAR_KEY", "")]).settings(&on("far"));

@@ -8,12 +8,12 @@ use hostler::{ChoreKind, Lookup, NewProvider};
 use hostler_protocol::{ProviderConfig, ProviderInfo, ProviderStatus};
 
 use super::{Which, until_interrupted};
-use crate::cli::Context;
 use crate::cli::exit::{Exit, Result, Stop};
 use crate::cli::terminal::Terminal;
+use crate::cli::{Context, ask};
 use crate::view::Line;
 use crate::view::catalog as view;
-use crate::view::style::{BOLD, PLAIN, WARN};
+use crate::view::style::{PLAIN, WARN};
 
 #[derive(Args)]
 pub(in crate::cli) struct ProvidersArgs {
@@ -187,8 +187,7 @@ async fn agrees(terminal: &Terminal, command: &str) -> std::io::Result<bool> {
         Line::plain("Its maker's command is:"),
         Line::new(WARN, "┃ ").with(PLAIN, command),
     ])?;
-    let typed = terminal.ask(&Line::new(BOLD, "Run it?").with(PLAIN, " [y/N] ")).await?;
-    Ok(typed.is_some_and(|typed| matches!(typed.trim().to_lowercase().as_str(), "y" | "yes")))
+    Ok(ask::confirm(terminal, "Run it?").await? == Some(true))
 }
 
 async fn sign(context: &mut Context, args: SignInArgs, kind: ChoreKind) -> Result<Exit> {

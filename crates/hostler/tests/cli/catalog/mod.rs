@@ -14,19 +14,19 @@ use crate::support::World;
 const KEY: &str = "sk-made-up-0123456789";
 
 /// Leaves only the world's `bin` on PATH, so that no real agent or installer can be found.
-fn isolated(mut world: World) -> World {
+pub(crate) fn isolated(mut world: World) -> World {
     world.set("PATH", world.path("bin").to_str().unwrap());
     world
 }
 
 /// A shell script, which adds its arguments to `home/NAME.log` whenever it runs.
-fn install(world: &World, path: &str, script: &str) {
+pub(crate) fn install(world: &World, path: &str, script: &str) {
     let name = path.rsplit('/').next().unwrap();
     world.write(path, &format!("#!/bin/sh\necho \"$*\" >> \"$HOME/{name}.log\"\n{script}\n"));
     std::fs::set_permissions(world.path(path), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
-fn runs(world: &World, name: &str) -> usize {
+pub(crate) fn runs(world: &World, name: &str) -> usize {
     world.read(&format!("home/{name}.log")).lines().count()
 }
 

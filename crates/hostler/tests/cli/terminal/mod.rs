@@ -1,5 +1,6 @@
 //! What a person sees and types, through a pseudo-terminal and an emulator of its screen.
 
+mod catalog;
 mod chat;
 mod puppet;
 mod requests;

@@ -1,0 +1,15 @@
+use super::*;
+use crate::catalog::{install, isolated, runs};
+
+#[test]
+fn an_install_is_shown_and_runs_only_after_a_yes() {
+    let world = isolated(World::with_config(""));
+    install(&world, "home/claude", "echo '9.0.0 (Claude Code)'");
+    install(&world, "bin/npm", "/bin/cp -p $HOME/claude $PATH");
+    for (keys, code, installs) in [("n\n", 130, 0), ("\x04", 130, 0), ("y\n", 0, 1)] {
+        let mut terminal = Terminal::start(&world, 80, &["providers", "install", "claude"], |_| {});
+        terminal.answer("npm install -g @anthropic-ai/claude-code", "Run it? [y/n]", keys);
+        terminal.exits(code);
+        assert_eq!(runs(&world, "npm"), installs);
+    }
+}
