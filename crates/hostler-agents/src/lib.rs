@@ -3,8 +3,13 @@
 mod acp;
 pub use acp::Acp;
 
+mod base_url;
+
 mod claude;
 pub use claude::Claude;
 
 mod codex;
 pub use codex::Codex;
+
+mod pi;
+pub use pi::Pi;

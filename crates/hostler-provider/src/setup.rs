@@ -53,6 +53,9 @@ pub struct SessionSetup {
     /// For each request to a [bare endpoint](crate::Declaration::is_bare_endpoint). The values are secrets.
     #[new(default)]
     pub headers: Environment,
+    /// Which of the declaration's `key_variables` the key came from, if the config named no key.
+    #[new(default)]
+    pub key_variable: Option<String>,
     /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
     #[new(default)]
     pub ask_always: bool,

@@ -19,7 +19,7 @@
 //! # }
 //! ```
 
-use hostler_agents::{Acp, Claude, Codex};
+use hostler_agents::{Acp, Claude, Codex, Pi};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
     NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, ThreadFilter, TurnOptions,
@@ -34,6 +34,7 @@ pub fn registry() -> Result<Registry> {
     let mut registry = Registry::default();
     registry.register("claude", Engine::new(Claude))?;
     registry.register("codex", Engine::new(Codex))?;
+    registry.register("pi", Engine::new(Pi))?;
     registry.register("acp", Engine::new(Acp))?;
     registry.add_profiles(include_str!("profiles.toml"));
     Ok(registry)

@@ -34,7 +34,7 @@ impl<'a> ModelProvider<'a> {
         let pairs = url.query().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
         let query_params = pairs.map(|(name, value)| (name.into(), value.into())).collect();
         let path = url.path().trim_end_matches('/').to_owned();
-        url.set_path(&if path.split('/').any(is_version) { path } else { path + "/v1" });
+        url.set_path(&if crate::base_url::has_version(&url) { path } else { path + "/v1" });
         url.set_query(None);
         url.set_fragment(None);
         Ok(Self {
@@ -47,10 +47,6 @@ impl<'a> ModelProvider<'a> {
             stream_max_retries: RETRIES,
         })
     }
-}
-
-fn is_version(segment: &str) -> bool {
-    segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 pub(super) fn host(base_url: &str) -> Option<String> {

@@ -8,6 +8,7 @@ pub(crate) fn named(name: &str) -> Option<Box<dyn Agent>> {
         ("claude", Box::new(hostler_agents::Claude)),
         ("codex", Box::new(hostler_agents::Codex)),
         ("opencode", Box::new(hostler_agents::Acp)),
+        ("pi", Box::new(hostler_agents::Pi)),
     ];
     agents.into_iter().find_map(|(known, agent)| (known == name).then_some(agent))
 }

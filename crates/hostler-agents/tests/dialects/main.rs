@@ -14,3 +14,5 @@ mod claude;
 mod claude_launch;
 
 mod codex;
+
+mod pi;

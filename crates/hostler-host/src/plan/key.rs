@@ -60,6 +60,13 @@ impl Credential {
         Ok(found.unwrap_or(Self::Own(own)))
     }
 
+    pub(crate) fn usual_variable(&self) -> Option<String> {
+        match self {
+            Self::Usual { variable, .. } => Some(variable.clone()),
+            _ => None,
+        }
+    }
+
     fn named(Given { value, origin }: &Given<KeySource>, env: &Environment) -> Result<Self> {
         match value {
             KeySource::Variable(name) => {

@@ -181,6 +181,7 @@ impl Context {
             .with_model(selection.model)
             .with_base_url(start.base_url)
             .with_key(key)
+            .with_key_variable(start.credential.usual_variable())
             .with_ask_always(!config.deny.is_empty())
             .with_trusted(trusted)
             .with_background(options.detach);

@@ -75,6 +75,10 @@ impl Action {
                 None => patch(tools, &format!("*** Add File: {path}\n{}", signed('+', text))),
             },
             Self::Edit { path, old, new } => match find(tools, EDIT_TOOLS) {
+                // Pi 1.10.0 takes a list of replacements.
+                Some(tool) if tool.schema.type_of("edits") == "array" => Some(
+                    tool.call(json!({"path": path, "edits": [{"oldText": old, "newText": new}]})),
+                ),
                 Some(tool) => Some(tool.call_with(&[(PATH, path), (OLD, old), (NEW, new)])),
                 None => {
                     let hunk = signed('-', old) + &signed('+', new);
@@ -149,6 +153,7 @@ impl Tool {
             arguments.entry(name).or_insert(match self.schema.type_of(name).as_str() {
                 "boolean" => json!(false),
                 "integer" | "number" => json!(10_000),
+                _ if self.schema.takes_null(name) => Value::Null,
                 _ => json!("scripted"),
             });
         }
@@ -157,6 +162,13 @@ impl Tool {
 }
 
 impl Schema {
+    /// A strict schema requires every property, and marks the optional ones so.
+    fn takes_null(&self, property: &str) -> bool {
+        let list = |key: &str| self.properties.get(property)?.get(key)?.as_array();
+        list("type").is_some_and(|kinds| kinds.contains(&json!("null")))
+            || list("anyOf").is_some_and(|any| any.iter().any(|schema| schema["type"] == "null"))
+    }
+
     /// In lower case, since Gemini's schemas may use capitals. Empty unless it is one plain type.
     fn type_of(&self, property: &str) -> String {
         let kind = self.properties.get(property).and_then(|schema| schema.get("type")?.as_str());

@@ -23,6 +23,7 @@ impl Stage {
         let mut world = World::with_config("");
         world.set("PATH", &format!("{programs}:/usr/bin:/bin"));
         world.set("TEST_KEY", KEY);
+        agent.files.iter().for_each(|(path, content)| world.write(path, content));
         // Where an agent that unpacks itself has done so already.
         world.set("XDG_CACHE_HOME", &format!("{programs}/../unpacked"));
         let mut model = world.spawn(&["mock", "--log", world.path("requests").to_str().unwrap()]);

@@ -3,10 +3,12 @@
 mod claude;
 mod codex;
 mod opencode;
+mod pi;
 
 pub(crate) use claude::claude;
 pub(crate) use codex::codex;
 pub(crate) use opencode::opencode;
+pub(crate) use pi::pi;
 
 pub(crate) struct Agent {
     pub(crate) name: &'static str,
@@ -15,6 +17,8 @@ pub(crate) struct Agent {
     /// A table without `base_url` or `key`, whose `env` gives it a key of its own for the scripted model, and a
     /// model that it then lists. It is there if, and only if, the agent declares `models`.
     pub(crate) own_account: Option<(&'static str, &'static str)>,
+    /// The user's own settings for it, by their paths under the world's root.
+    pub(crate) files: &'static [(&'static str, &'static str)],
     /// Where it keeps its sessions, under the world's root.
     pub(crate) sessions: &'static str,
     /// A settings file of a workspace, with content that makes the agent run `touch hooked`.
@@ -56,6 +60,7 @@ impl Agent {
             name,
             config: "base_url = \"@URL\"\nkey = { env = \"TEST_KEY\" }\nmodel = \"scripted-1\"",
             own_account: None,
+            files: &[],
             sessions,
             workspace_hook: None,
             counts_whole_turns: true,
