@@ -1,5 +1,8 @@
 //! Fits modes, rules and trust to what a provider can enforce.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use hostler_protocol::{ErrorCategory, Failure, Gate, Mode, Notice, NoticeCode};
 
 use crate::config::Profile;
@@ -63,19 +66,35 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
     Ok(Some(Notice::new(NoticeCode::Unenforced, message)))
 }
 
-/// For a folder that is not trusted, and has the agent settings `found`.
-pub(super) fn check_untrusted(profile: &Profile, found: &[String]) -> Result<Option<Notice>> {
+/// The names under which the agent finds settings in a folder. If it declares none, they are guessed from its own.
+pub(super) fn settings_names(profile: &Profile) -> Vec<String> {
+    let declared = &profile.declaration.workspace_settings;
+    let program = profile.command.first().and_then(|it| Path::new(it).file_stem()?.to_str());
+    let Some(program) = program.filter(|_| declared.is_empty()) else { return declared.clone() };
+    let files = |name| ["json", "jsonc", "toml", "yaml"].map(|kind| format!("{name}.{kind}"));
+    let names = BTreeSet::from([program, profile.name.as_str()]).into_iter();
+    names.flat_map(|name| [format!(".{name}")].into_iter().chain(files(name))).collect()
+}
+
+/// For a folder that is not trusted, and has the agent settings `found`. A user who `has_declined` it knows that they
+/// are skipped.
+pub(super) fn check_untrusted(
+    profile: &Profile,
+    found: &[String],
+    has_declined: bool,
+) -> Result<Option<Notice>> {
     const HOW: &str = "run `hostler trust` there, or pass --trust";
     let (name, files) = (&profile.name, found.join(", "));
+    if found.is_empty() {
+        return Ok(None);
+    }
     if profile.declaration.capabilities.folder_trust {
         let message = format!("skipped {files}: the folder is not trusted; {HOW}");
-        return Ok((!found.is_empty()).then(|| Notice::new(NoticeCode::Untrusted, message)));
+        return Ok((!has_declined).then(|| Notice::new(NoticeCode::Untrusted, message)));
     }
-    if found.is_empty() {
-        let is_unknown =
-            profile.declaration.workspace_settings.is_empty() && !profile.command.is_empty();
-        let message = format!("`{name}` may load this folder's own settings, trusted or not");
-        return Ok(is_unknown.then(|| Notice::new(NoticeCode::Unenforced, message)));
+    if profile.declaration.workspace_settings.is_empty() {
+        let message = format!("`{name}` may load {files}, though the folder is not trusted");
+        return Ok(Some(Notice::new(NoticeCode::Unenforced, message)));
     }
     let message = format!("the folder is not trusted, and `{name}` cannot be made to skip {files}");
     if profile.unenforced {

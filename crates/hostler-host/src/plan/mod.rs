@@ -309,11 +309,13 @@ impl Context {
             session_notices.push(Notice::new(NoticeCode::KeyFromEnvironment, message));
         }
         let folder = Path::new(&settings.cwd);
-        let trusted = options.trust || trust::decision(&self.home, folder)? == Some(true);
+        let decision = trust::decision(&self.home, folder)?;
+        let trusted = options.trust || decision == Some(true);
         if !trusted {
-            let names = &profile.declaration.workspace_settings;
-            let found = trust::settings_in(folder, names, self.user_home());
-            session_notices.extend(enforcement::check_untrusted(&profile, &found)?);
+            let names = enforcement::settings_names(&profile);
+            let found = trust::settings_in(folder, &names, self.user_home());
+            let has_declined = decision == Some(false);
+            session_notices.extend(enforcement::check_untrusted(&profile, &found, has_declined)?);
         }
         let extras = Extras::gather(config, &profile, settings, &self.env)?;
         session_notices.extend(extras.notices.iter().cloned());

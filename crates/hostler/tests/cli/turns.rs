@@ -19,7 +19,7 @@ fn a_turn_is_these_events() {
     let world = fake();
     let events = world.run(&["[[say hi]]"]).exits(0).events();
     let types: Vec<_> = events.0.iter().map(|event| event["type"].as_str().unwrap()).collect();
-    let expected = "thread.created thread.updated turn.started item.started item.ended notice session.started \
+    let expected = "thread.created thread.updated turn.started item.started item.ended session.started \
                     item.started item.delta item.ended turn.ended";
     assert_eq!(types.join(" "), expected);
     assert_eq!((events.text(), &events.end()["attempts"][0]["provider"]), ("hi", &json!("fake")));

@@ -101,8 +101,17 @@ fn workspace_settings_wait_for_trust() {
     assert_eq!(trust::decide(home, &folder.join(".."), true).unwrap(), world.root.join("w"));
     assert_eq!(state(&on("alpha")), (true, String::new(), String::new()));
     trust::decide(home, &folder, false).unwrap();
-    assert_eq!(state(&on("alpha")), (false, "untrusted".into(), String::new()));
+    assert_eq!(state(&on("alpha")), (false, String::new(), String::new()));
     assert_eq!(trust::trusted_folders(home).unwrap(), [world.root.clone(), world.root.join("w")]);
+}
+
+#[test]
+fn an_unknown_agent_is_warned_of_only_where_a_file_bears_its_name() {
+    let world = World::new(ANY);
+    let notices = || world.plan(&on("mine").with_mode(Mode::Full)).session_notices;
+    assert_eq!(notices(), []);
+    world.write("w/alpha.json", "{}");
+    assert!(notices()[0].message.contains("may load alpha.json"));
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! What becomes of a line that was entered: a command of the chat's own, a prompt or a steer.
 
-use hostler::{Accepted, TurnOptions};
-use hostler_protocol::{Mode, OptionInfo, Thread, ThreadId, ThreadSettings};
+use std::path::PathBuf;
+
+use hostler::{Accepted, Lookup, TurnOptions};
+use hostler_protocol::{Mode, OptionInfo, ProviderStatus, Thread, ThreadId, ThreadSettings};
 
 use super::Chat;
 use crate::cli::exit::{Result, Stop};
 use crate::cli::{control, run};
-use crate::view::{Line, chat, error};
+use crate::view::{Line, catalog, chat, error};
 
 const HELP: &[(&str, &str)] = &[
     ("/provider [NAME]", "Show or change the provider; NAME:MODEL works too"),
@@ -106,6 +108,8 @@ impl Chat<'_> {
         (options.provider, options.model, options.mode) = (None, None, None);
         (options.base_url, options.key_env, options.instructions) = (None, None, None);
         options.model_options.clear();
+        // The user has been told of these changes already.
+        self.presenter.view.assume(self.next.clone());
         if self.thread.is_none() {
             self.join(&self.client.thread(&accepted.thread).await?, 0).await?;
         }
@@ -138,7 +142,7 @@ impl Chat<'_> {
                 (options.provider, options.model) = (provider.map(str::to_owned), model);
             }
             ("/mode", Some(mode)) if !Mode::NAMES.contains(&mode.as_str()) => {
-                return Err(Stop::usage(format!("there is no mode `{mode}`"), &alternatives(name)));
+                return Err(Stop::usage(format!("there is no mode `{mode}`"), &modes()));
             }
             ("/mode", mode) => options.mode = mode.map(Mode::from),
             (_, Some(value)) => {
@@ -150,10 +154,30 @@ impl Chat<'_> {
         let when = if value.is_some() { "From the next prompt on" } else { "Now" };
         let mut rows = vec![Line::remark(&format!("{when}: {}", chat::choices(&self.next)))];
         if value.is_none() {
-            rows.extend(error::hint(&alternatives(name)));
+            let listing = self.presenter.interrupt.or(self.alternatives(name)).await;
+            rows.extend(listing.ok_or(Stop::Interrupted)??);
         }
         self.say(rows);
         Ok(())
+    }
+
+    async fn alternatives(&self, command: &str) -> Result<Vec<Line>> {
+        Ok(match command {
+            "/mode" => error::hint(&modes()),
+            "/provider" => {
+                let all = self.client.providers()?;
+                let ready = all.iter().filter(|it| it.status == ProviderStatus::Ready);
+                let names: Vec<_> = ready.map(|it| it.name.as_str()).collect();
+                error::hint(&format!("the providers that are ready: {}", names.join(", ")))
+            }
+            _ => {
+                let lookup = Lookup::default().with_provider(self.next.provider.clone());
+                let lookup = lookup.with_cwd(PathBuf::from(&self.next.cwd));
+                let lists = self.client.models(&lookup).await?;
+                let remarks = lists.iter().flat_map(catalog::model_remarks);
+                catalog::models(&lists).into_iter().chain(remarks).collect()
+            }
+        })
     }
 
     pub(super) async fn settings_with(&self, options: &TurnOptions) -> Result<ThreadSettings> {
@@ -170,10 +194,6 @@ impl Chat<'_> {
     }
 }
 
-fn alternatives(command: &str) -> String {
-    match command {
-        "/mode" => format!("the modes are: {}", Mode::NAMES.join(", ")),
-        "/provider" => "`/provider NAME` changes it, and `hostler providers` lists them".to_owned(),
-        _ => format!("`{command} VALUE` changes it, and `hostler models` lists the values"),
-    }
+fn modes() -> String {
+    format!("the modes are: {}", Mode::NAMES.join(", "))
 }

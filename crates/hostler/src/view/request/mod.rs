@@ -93,6 +93,7 @@ pub(crate) fn describe(
     } else if let Some(input) = fields.and_then(|fields| fields.input.as_ref())
         && command.is_none()
         && changes.is_empty()
+        && input.as_object().is_none_or(|arguments| !arguments.is_empty())
     {
         rows.extend(format!("{input:#}").lines().map(Line::plain));
         rows.extend(item.and_then(|item| item.input_blob.as_ref()).map(remainder));

@@ -1,11 +1,14 @@
-//! Changes of a thread's provider, model, mode and session.
+//! Changes of a thread's provider, model, mode and session, and notices.
 
-use hostler_protocol::{SessionOrigin, SessionStarted, ThreadRewound, ThreadSettings};
+use hostler_protocol::{
+    Notice, NoticeCode, SessionOrigin, SessionStarted, ThreadRewound, ThreadSettings,
+};
 
 use super::TurnView;
-use crate::view::error::note;
+use crate::view::error::{labelled, note, warning};
 use crate::view::figures;
 use crate::view::reports::provider_and_model;
+use crate::view::style::WARN;
 
 impl TurnView {
     /// The thread's, as far as its events have told.
@@ -42,6 +45,20 @@ impl TurnView {
         };
         let reason = session.reason.as_ref().map(|reason| format!(": {reason}"));
         self.progress(note(&format!("{what}{}", reason.unwrap_or_default())));
+    }
+
+    pub(super) fn notice(&mut self, Notice { code, message, .. }: &Notice) {
+        use NoticeCode::{KeyFromEnvironment, Retry, Unenforced, Untrusted, Withheld};
+        match code {
+            Retry => self.progress(labelled(WARN, "retrying", message)),
+            KeyFromEnvironment | Unenforced | Untrusted | Withheld => {
+                if !self.warned.contains(message) {
+                    self.warned.push(message.clone());
+                    self.progress(warning(message));
+                }
+            }
+            _ => self.progress(warning(message)),
+        }
     }
 
     pub(super) fn rewind(&mut self, rewound: &ThreadRewound) {

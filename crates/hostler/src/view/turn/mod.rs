@@ -12,14 +12,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hostler_protocol::{
-    Blob, Event, EventBody, Item, ItemId, ItemKind, NoticeCode, Outcome, Request, ThreadId,
-    ThreadSettings, Timestamp, Todo, TurnEnded, TurnId, TurnOrigin,
+    Blob, Event, EventBody, Item, ItemId, ItemKind, Outcome, Request, ThreadId, ThreadSettings,
+    Timestamp, Todo, TurnEnded, TurnId, TurnOrigin,
 };
 use serde_json::Value;
 
 use self::items::OpenItem;
 use self::prose::Prose;
-use super::error::{self, labelled};
+use super::error;
 use super::style::{BAD, DIM, GOOD, PLAIN, WARN};
 use super::{Line, Stream, figures};
 
@@ -57,6 +57,8 @@ pub(crate) struct TurnView {
     /// A further prompt in this turn is a steer.
     has_prompt: bool,
     settings: Option<ThreadSettings>,
+    /// What has been said about the provider, and would be again with each of its sessions.
+    warned: Vec<String>,
     last_block: Option<Block>,
     /// The delegations under which the last row stands, outermost first.
     headings: Vec<ItemId>,
@@ -98,6 +100,7 @@ impl TurnView {
             since: None,
             has_prompt: false,
             settings: None,
+            warned: Vec::new(),
             last_block: None,
             headings: Vec::new(),
             rows: Vec::new(),
@@ -157,10 +160,7 @@ impl TurnView {
             EventBody::ItemEnded(ended) => self.end_item(&ended.item),
             EventBody::RequestOpened(opened) => self.requests.push(opened.request.clone()),
             EventBody::RequestClosed(closed) => self.close_request(closed),
-            EventBody::Notice(notice) if notice.code == NoticeCode::Retry => {
-                self.progress(labelled(WARN, "retrying", &notice.message));
-            }
-            EventBody::Notice(notice) => self.progress(error::warning(&notice.message)),
+            EventBody::Notice(notice) => self.notice(notice),
             EventBody::TurnEnded(ended) => {
                 let waiting = self.queued.extract_if(.., |(id, _)| *id == event.turn).next();
                 self.running.take_if(|running| running.0 == event.turn);

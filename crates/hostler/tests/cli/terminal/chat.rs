@@ -85,12 +85,13 @@ fn commands_change_the_thread_compact_it_and_fork_it() {
     terminal.enter("MARK-one", "completed");
     let first = world.thread_ids().remove(0);
     terminal.enter("/provider nosuch", "no provider named `nosuch`");
+    terminal.enter("/provider", "ready: fake, other");
     terminal.enter("/mode wild", "the modes are");
     terminal.enter("/model large", "on: fake:large · supervised");
     terminal.enter("/provider other", "on: other · supervised");
     terminal.enter("/mode read-only", "on: other · read-only");
     let screen = terminal.enter("[[ask make]]", "completed");
-    assert!(screen.contains("goes on with other, in read-only mode"), "{screen}");
+    assert!(screen.contains("`other` has no session"), "{screen}");
     assert!(screen.contains("denied by mode read-only"), "{screen}");
     terminal.enter("/compact", "completed");
     terminal.enter("/fork", "a fork");
