@@ -85,7 +85,8 @@ impl State {
         let _ = tcsetattr(&terminal, OptionalActions::Now, &modes);
         let _ = match (std::mem::replace(&mut self.applied, input), input) {
             (_, Input::Keys) => terminal.write_all(b"\x1b[?2004h"),
-            (Input::Keys, _) => terminal.write_all(b"\x1b[?2004l"),
+            // The shell must not write over what stands below the cursor.
+            (Input::Keys, _) => terminal.write_all(b"\x1b[?2004l\x1b[J"),
             _ => Ok(()),
         };
     }

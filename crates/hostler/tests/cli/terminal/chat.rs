@@ -176,10 +176,12 @@ fn ctrl_z_gives_the_terminal_back_until_the_chat_goes_on() {
     let mut terminal = Terminal::chat(&world, &[]);
     terminal.press("\x1a");
     eventually("Ctrl-Z restores echo", || terminal.echoes());
+    terminal.until("no footer below the cursor", |screen| screen.ends_with('>'));
     eventually("the chat goes on", || {
         signal(terminal.child.id(), Signal::CONT);
         !terminal.echoes()
     });
+    terminal.shows("fake · supervised");
     terminal.press("\x04");
     terminal.exits(0);
     assert!(world.thread_ids().is_empty());
