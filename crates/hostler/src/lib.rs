@@ -33,7 +33,7 @@ use hostler_provider::Engine;
 pub fn registry() -> Result<Registry> {
     let mut registry = Registry::default();
     registry.register("claude", Engine::new(Claude))?;
-    registry.register("codex", Engine::new(Codex))?;
+    registry.register("codex", Engine::new(Codex::default()))?;
     registry.register("pi", Engine::new(Pi))?;
     registry.register("acp", Engine::new(Acp))?;
     registry.add_profiles(include_str!("profiles.toml"));

@@ -1,4 +1,4 @@
-//! Codex's requests. The host decides each approval, and the rest are declined.
+//! Codex's requests, as asks for the host.
 
 use hostler_protocol::{Action, Notice, NoticeCode};
 use hostler_provider::rpc::{self, Id, Payload};
@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::rows::unwrap_shell;
 use super::session::{Call, Handled, Session};
-use super::wire::{ApprovalRequest, Elicitation, InThread, Resolved};
+use super::wire::{ApprovalRequest, Elicitation, Resolved};
+use super::{mcp, questions};
 
-const MAX_WAITING: usize = 256;
+pub(super) const MAX_WAITING: usize = 256;
 
 /// A request that waits for the host.
 #[derive(Debug)]
@@ -19,18 +20,33 @@ pub(super) struct Waiting {
     shape: Shape,
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Shape {
+#[derive(Debug)]
+pub(super) enum Shape {
     Approval,
-    Elicitation,
+    /// Of an MCP tool.
+    ToolApproval,
+    Form,
+    /// With Codex's ids for them.
+    Questions(Vec<String>),
 }
 
 impl Shape {
-    fn answer(self, word: &str) -> Value {
+    fn answer(&self, word: &str) -> Value {
         match self {
             Self::Approval => json!({"decision": word}),
-            Self::Elicitation => json!({"action": word, "content": null}),
+            Self::ToolApproval | Self::Form => json!({"action": word, "content": null}),
+            Self::Questions(_) => json!({"answers": {}}),
         }
+    }
+
+    /// Tells the model why it was declined.
+    pub(super) fn note(&self, reason: &str) -> String {
+        let what = match self {
+            Self::Approval | Self::ToolApproval => "Your tool call was refused, and did not run",
+            Self::Form => "The tool's form was not filled in",
+            Self::Questions(_) => "Your question got no answer",
+        };
+        format!("{what}: {reason}")
     }
 }
 
@@ -52,12 +68,9 @@ impl Session {
             "mcpServer/elicitation/request" => {
                 params.parse().map(|request| self.on_elicitation(id, request, out))
             }
-            "item/tool/requestUserInput" => params.parse().map(|InThread { thread_id }| {
-                unsupported("Codex asked a question", out);
-                let note = "The user cannot answer through this tool. Go on with your best judgement, \
-                            or end your turn with the question.";
-                self.answer_with_note(id.clone(), json!({"answers": {}}), &thread_id, note, out);
-            }),
+            "item/tool/requestUserInput" => {
+                params.parse().map(|request| self.on_questions(id, request, out))
+            }
             "item/permissions/requestApproval" => {
                 unsupported("Codex asked for wider permissions", out);
                 rpc::respond(id, json!({"permissions": {}}), out);
@@ -113,21 +126,30 @@ impl Session {
         let ask = Ask::approval(id.to_string(), action)
             .with_item(item.map(|item| item.key.clone()))
             .with_reason(request.reason);
-        self.ask(
-            ask,
-            Waiting { id: id.clone(), thread: request.thread_id, shape: Shape::Approval },
-            out,
-        );
+        self.ask(ask, id, request.thread_id, Shape::Approval, out);
     }
 
+    /// Codex asks about an MCP tool in the same shape that a server's form has.
     fn on_elicitation(&mut self, id: &Id, request: Elicitation, out: &mut Output) {
-        let Elicitation { thread_id, server_name, meta } = request;
-        let approval = meta.filter(|it| it.codex_approval_kind.as_deref() == Some("mcp_tool_call"));
-        let Some(tool) = approval.and_then(|it| it.tool_name) else {
-            unsupported(&format!("the MCP server `{server_name}` asked for input"), out);
-            return rpc::respond(id, Shape::Elicitation.answer("decline"), out);
-        };
-        let tool = format!("{server_name}.{tool}");
+        let Elicitation { thread_id, server_name, message, requested_schema, meta } = request;
+        let server = mcp::shown_name(&server_name, &self.setup);
+        let meta = meta.unwrap_or_default();
+        match (meta.codex_approval_kind.as_deref(), meta.tool_name, requested_schema) {
+            (Some("mcp_tool_call"), Some(tool), _) => {
+                self.ask_about_tool(id, thread_id, format!("{server}.{tool}"), out);
+            }
+            (None, _, Some(schema)) => {
+                let ask = Ask::form(id.to_string(), format!("{server}: {message}"), schema);
+                self.ask(ask, id, thread_id, Shape::Form, out);
+            }
+            _ => {
+                unsupported(&format!("the MCP server `{server}` asked for more than a form"), out);
+                rpc::respond(id, Shape::Form.answer("decline"), out);
+            }
+        }
+    }
+
+    fn ask_about_tool(&mut self, id: &Id, thread_id: String, tool: String, out: &mut Output) {
         let items =
             self.threads.0.get_mut(&thread_id).into_iter().flat_map(|it| it.open.values_mut());
         let item = items.filter(|item| !item.asked).find(|item| item.tool.as_ref() == Some(&tool));
@@ -136,21 +158,24 @@ impl Session {
             item.key.clone()
         });
         let ask = Ask::approval(id.to_string(), Action::tool(tool)).with_item(key);
-        self.ask(
-            ask,
-            Waiting { id: id.clone(), thread: thread_id, shape: Shape::Elicitation },
-            out,
-        );
+        self.ask(ask, id, thread_id, Shape::ToolApproval, out);
     }
 
-    fn ask(&mut self, ask: Ask, waiting: Waiting, out: &mut Output) {
+    pub(super) fn ask(
+        &mut self,
+        ask: Ask,
+        id: &Id,
+        thread: String,
+        shape: Shape,
+        out: &mut Output,
+    ) {
+        let waiting = Waiting { id: id.clone(), thread, shape };
         let in_background =
             self.threads.0.get(&waiting.thread).is_some_and(|it| it.is_background());
         if !in_background && self.turn.as_ref().is_some_and(|turn| turn.is_stopping()) {
             rpc::respond(&waiting.id, waiting.shape.answer("cancel"), out);
         } else if self.waiting.len() >= MAX_WAITING {
-            let message =
-                format!("declined an approval, because {MAX_WAITING} are waiting already");
+            let message = format!("declined a request, because {MAX_WAITING} are waiting already");
             out.report(Notice::new(NoticeCode::Limit, message));
             rpc::respond(&waiting.id, waiting.shape.answer("decline"), out);
         } else {
@@ -160,27 +185,21 @@ impl Session {
     }
 
     pub(super) fn on_reply(&mut self, key: &str, reply: Reply, out: &mut Output) {
-        let Some(Waiting { id, thread, shape }) = self.waiting.remove(key) else { return };
-        match reply {
-            Reply::Allow => rpc::respond(&id, shape.answer("accept"), out),
-            Reply::Deny(reason) | Reply::Unanswered(reason) => {
-                let note = format!("Your tool call was refused, and did not run: {reason}");
-                self.answer_with_note(id, shape.answer("decline"), &thread, &note, out);
+        let Some(Waiting { id, thread, shape }) = self.waiting.remove(key) else {
+            return self.on_passing_reply(key, reply, out);
+        };
+        let answer = match (reply, &shape) {
+            (Reply::Allow, _) => shape.answer("accept"),
+            (Reply::Values(values), Shape::Form) => json!({"action": "accept", "content": values}),
+            (Reply::Answers(answers), Shape::Questions(ids)) => questions::response(ids, answers),
+            // An answer has no room for words. They go into the history first, so that the next model call has them.
+            (Reply::Deny(reason) | Reply::Unanswered(reason), _) => {
+                let call = Call::NoteThenAnswer(id, shape.answer("decline"));
+                return self.inject(call, &thread, &[("developer", &shape.note(&reason))], out);
             }
-            _ => rpc::respond(&id, shape.answer("cancel"), out),
-        }
-    }
-
-    /// An answer has no room for words. They go into the history first, so that the next model call has them.
-    fn answer_with_note(
-        &mut self,
-        id: Id,
-        answer: Value,
-        thread: &str,
-        note: &str,
-        out: &mut Output,
-    ) {
-        self.inject(Call::NoteThenAnswer(id, answer), thread, &[("developer", note)], out);
+            _ => shape.answer("cancel"),
+        };
+        rpc::respond(&id, answer, out);
     }
 
     pub(super) fn on_resolved(&mut self, resolved: &Resolved, out: &mut Output) {
@@ -192,6 +211,6 @@ impl Session {
 }
 
 fn unsupported(what: &str, out: &mut Output) {
-    let message = format!("{what}, which hostler cannot pass on yet; it was declined");
+    let message = format!("{what}, which hostler cannot pass on; it was declined");
     out.report(Notice::new(NoticeCode::Unsupported, message));
 }

@@ -10,7 +10,7 @@ use url::Url;
 pub(super) const PROVIDER: &str = "hostler";
 
 /// Codex's pauses start at 0.2 s and double, so these ride out about 12 s.
-const RETRIES: u32 = 6;
+const RETRIES: u8 = 6;
 
 #[derive(Serialize)]
 pub(super) struct ModelProvider<'a> {
@@ -22,11 +22,15 @@ pub(super) struct ModelProvider<'a> {
     experimental_bearer_token: &'a str,
     /// These retries are silent, and multiply the others.
     request_max_retries: u32,
-    stream_max_retries: u32,
+    stream_max_retries: u8,
 }
 
 impl<'a> ModelProvider<'a> {
-    pub(super) fn new(base_url: &str, key: &'a str) -> Result<Self, Box<Failure>> {
+    pub(super) fn new(
+        base_url: &str,
+        key: &'a str,
+        retries: Option<u8>,
+    ) -> Result<Self, Box<Failure>> {
         let mut url = Url::parse(base_url).map_err(|error| {
             Failure::new(ErrorCategory::Config, format!("`base_url` is not a URL: {error}"))
         })?;
@@ -44,7 +48,7 @@ impl<'a> ModelProvider<'a> {
             wire_api: "responses",
             experimental_bearer_token: key,
             request_max_retries: 0,
-            stream_max_retries: RETRIES,
+            stream_max_retries: retries.unwrap_or(RETRIES),
         })
     }
 }
@@ -68,13 +72,13 @@ mod tests {
             ("https://h/api/v4", "https://h/api/v4"),
             ("https://h/v1beta/openai/", "https://h/v1beta/openai"),
         ] {
-            assert_eq!(ModelProvider::new(given, "").unwrap().base_url, sent);
+            assert_eq!(ModelProvider::new(given, "", None).unwrap().base_url, sent);
         }
     }
 
     #[test]
     fn a_query_is_kept_apart_from_the_path() {
-        let provider = ModelProvider::new("https://h/openai?api-version=a%20b", "").unwrap();
+        let provider = ModelProvider::new("https://h/openai?api-version=a%20b", "", None).unwrap();
         assert_eq!(provider.base_url, "https://h/openai/v1");
         assert_eq!(provider.query_params, [("api-version".into(), "a%20b".into())].into());
     }

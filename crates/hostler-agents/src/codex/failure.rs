@@ -130,7 +130,40 @@ pub(super) fn of_refusal(error: &rpc::Error) -> Failure {
     Failure::new(category, format!("Codex refused: {message}"))
 }
 
-/// Whether a resume failed for a reason that a new thread would not share.
+/// Codex gives the status of its call to OpenAI only in words.
+pub(super) fn of_query(error: &rpc::Error) -> Failure {
+    let message = error.message.split("; content-type=").next().unwrap_or_default();
+    let status = message.split_once(" failed: ").and_then(|it| it.1.get(..3)?.parse().ok());
+    match status {
+        Some(status) => Failure::new(ErrorCategory::of_status(status), message).with_status(status),
+        None if message.starts_with("failed to fetch") => {
+            Failure::new(ErrorCategory::Network, message)
+        }
+        None => of_refusal(error),
+    }
+}
+
+pub(super) fn signed_out() -> Failure {
+    Failure::new(ErrorCategory::Auth, "Codex is not signed in")
+}
+
+/// Where there is more to say than the host does for any agent.
+pub(super) fn hint(failure: &Failure, setup: &SessionSetup) -> Option<String> {
+    let is_elsewhere = setup.base_url.is_some();
+    let hint = match failure.category {
+        ErrorCategory::Quota if setup.key.is_none() => {
+            "`hostler limits` shows when it resets; until then, go on with another provider (`-p`)"
+        }
+        ErrorCategory::Network if !is_elsewhere => "check the connection; `codex doctor` tests it",
+        _ if is_elsewhere && failure.status == Some(404) => {
+            "check `model`, and that `base_url` serves the Responses API, the only one Codex speaks"
+        }
+        _ => return None,
+    };
+    Some(hint.to_owned())
+}
+
+/// Whether a resume or a fork failed for a reason that a new thread would not share.
 pub(super) fn is_lost(error: &rpc::Error) -> bool {
     !is_about_config(error) || error.message.to_lowercase().contains("model provider")
 }
@@ -145,6 +178,5 @@ fn is_about_config(error: &rpc::Error) -> bool {
 pub(super) fn resets_at(limits: Limits) -> Option<Timestamp> {
     let windows = [limits.primary, limits.secondary].into_iter().flatten();
     let used_up = windows.filter(|window| window.used_percent >= 100.0);
-    let seconds = used_up.filter_map(|window| window.resets_at).max()?;
-    Timestamp::from_unix_millis(seconds.checked_mul(1000)?)
+    used_up.filter_map(|window| window.reset_time()).max()
 }

@@ -1,7 +1,7 @@
 //! Items as they start, stream and end, and sub-agents as delegations.
 
 use hostler_protocol::{ItemFields, ItemKind, ItemStatus, Notice, NoticeCode, TextField};
-use hostler_provider::{ItemReport, Output};
+use hostler_provider::{ItemReport, Output, Report};
 
 use super::rows;
 use super::session::{Handled, Session};
@@ -10,7 +10,7 @@ use super::wire::{Delta, Item, ItemBody, ItemEvent, Status, TodoEvent};
 
 impl Session {
     pub(super) fn on_item(&mut self, event: ItemEvent, ended: bool, out: &mut Output) -> Handled {
-        let ItemEvent { thread_id, turn_id, item: Item { id, status, body } } = event;
+        let ItemEvent { thread_id, turn_id, item: Item { id, status, mut body } } = event;
         let thread = self.threads.get(&thread_id)?;
         let is_new = !thread.open.contains_key(&id);
         if is_new && !thread.enter(&turn_id) {
@@ -18,7 +18,9 @@ impl Session {
         }
         let is_root = self.is_root(&thread_id);
         match &body {
-            ItemBody::UserMessage {} if is_root && ended => self.report_held(out),
+            ItemBody::UserMessage { client_id } if is_root && ended => {
+                self.on_user_message(client_id.as_deref(), out);
+            }
             ItemBody::SubAgentActivity { kind, agent_thread_id, agent_path }
                 if kind == "started" && ended =>
             {
@@ -37,9 +39,15 @@ impl Session {
             }
             _ => {}
         }
-        let Some((kind, mut fields)) = rows::row(body, &self.setup.cwd) else { return Ok(()) };
-        if is_root && is_new {
-            out.set_timer(self.turn.as_mut().and_then(|turn| turn.model_answered()));
+        let images = if ended { rows::take_images(&mut body) } else { Vec::new() };
+        let questions = match &mut body {
+            ItemBody::AgentMessage { questions, .. } if is_root && ended => questions.take(),
+            _ => None,
+        };
+        let Some((kind, mut fields)) = rows::row(body, &self.setup) else { return Ok(()) };
+        if let Some(turn) = self.turn.as_mut().filter(|_| is_root && is_new) {
+            turn.steers.needs_answer = false;
+            out.set_timer(turn.model_answered());
         }
 
         let thread = self.threads.get(&thread_id)?;
@@ -73,7 +81,19 @@ impl Session {
             }
         }
         out.report(report);
+        images.into_iter().for_each(|image| out.report(Report::Image(image)));
+        self.on_passing_questions(questions.unwrap_or_default(), out);
         Ok(())
+    }
+
+    fn on_user_message(&mut self, steer: Option<&str>, out: &mut Output) {
+        let Some(turn) = &mut self.turn else { return };
+        if let Some(id) = steer {
+            turn.steers.on_taken(id, out);
+        }
+        if !std::mem::replace(&mut turn.is_held, true) {
+            self.report_held(out);
+        }
     }
 
     pub(super) fn on_delta(
@@ -107,10 +127,11 @@ impl Session {
     }
 
     pub(super) fn on_todos(&mut self, event: &TodoEvent, out: &mut Output) -> Handled {
+        let todos: Vec<_> = event.plan.iter().map(rows::todo).collect();
         let report = ItemReport::new(self.keys.next(), ItemKind::Todos)
             .with_status(ItemStatus::Completed)
             .with_parent(self.threads.get(&event.thread_id)?.parent())
-            .with_fields(ItemFields::default().with_output(rows::checklist(&event.plan)));
+            .with_fields(ItemFields::default().with_todos(todos));
         out.report(report);
         Ok(())
     }

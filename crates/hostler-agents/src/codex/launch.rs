@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use super::policy::{Policy, READING_PROFILE, Sandbox};
 use super::settings::{self, Settings};
-use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, project, skills};
+use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, skills};
 
 const SYSTEM_FOLDER: &str = "/etc/codex";
 
@@ -37,6 +37,8 @@ pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> 
         setup.instructions = Some(parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"));
     }
 
+    mcp::rename_namesakes(setup, &layers);
+
     let mut env = setup.env.clone();
     if setup.key.is_some() {
         KEY_VARIABLES.into_iter().chain([ACCESS_TOKEN_VARIABLE]).for_each(|name| env.remove(name));
@@ -62,7 +64,21 @@ fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Va
         ("features.unbounded_connection_retries", false.into()),
         // Or a skill may add MCP servers to the user's config.toml.
         ("features.skill_mcp_dependency_install", false.into()),
+        // Or a steer cuts the model's answer off, and that never completes.
+        ("features.instant_interrupt", false.into()),
+        // Or only plan mode has questions, and nothing has to-dos.
+        ("features.default_mode_request_user_input", true.into()),
+        ("tools.update_plan.enabled", true.into()),
+        ("mcp_servers", mcp::changes_to_configured(setup, layers).into()),
     ];
+    if !setup.mcp_servers.is_empty() {
+        // Or the first turn goes without the tools of a server that takes over a second to start.
+        overrides.push(("mcp_optional_startup_grace_ms", 0.into()));
+    }
+    if !setup.skill_folders.is_empty() {
+        // Or the model sees only the skills' names.
+        overrides.push(("features.omit_skill_descriptions", false.into()));
+    }
     if setup.key.is_some() {
         // The user's sign-in is not read, and the key is not stored.
         overrides.push(("cli_auth_credentials_store", "ephemeral".into()));
@@ -76,7 +92,6 @@ fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Va
     if policy.asks_always() {
         // What the model types into a terminal runs unasked.
         overrides.push(("features.unified_exec_tty", false.into()));
-        overrides.push(("mcp_servers", ask_for_each_tool(layers).into()));
     }
     if setup.ask_always {
         // Codex cannot ask about these two, so no deny rule could stop them.
@@ -108,21 +123,6 @@ fn trust(setup: &SessionSetup) -> Table {
     setup.cwd.ancestors().map(entry).collect()
 }
 
-/// Codex does not ask about a tool that calls itself read-only, or that its config approves.
-fn ask_for_each_tool(layers: &[Settings]) -> Table {
-    let mut tools = std::collections::BTreeMap::<&String, Table>::new();
-    for (name, server) in layers.iter().flat_map(|layer| &layer.mcp_servers) {
-        let prompt = |tool: &String| (tool.clone(), one("approval_mode", "prompt").into());
-        tools.entry(name).or_default().extend(server.tools.keys().map(prompt));
-    }
-    let server = |(name, tools): (&String, Table)| {
-        let mut server = one("default_tools_approval_mode", "prompt");
-        server.insert("tools".to_owned(), tools.into());
-        (name.clone(), server.into())
-    };
-    tools.into_iter().map(server).collect()
-}
-
-fn one(key: &str, value: impl Into<Value>) -> Table {
+pub(super) fn one(key: &str, value: impl Into<Value>) -> Table {
     Table::from_iter([(key.to_owned(), value.into())])
 }

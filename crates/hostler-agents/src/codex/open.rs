@@ -1,15 +1,19 @@
 //! From the handshake to an open thread.
 
-use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::{Output, Report, Resume, SessionInfo, SessionSetup, rpc};
+use std::collections::BTreeMap;
+
+use hostler_protocol::Failure;
+use hostler_provider::{Output, Report, Resume, Secret, SessionInfo, SessionSetup, rpc};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
+use super::catalog::ModelSettings;
 use super::endpoint::{self, ModelProvider};
 use super::policy::{Approval, Policy, SandboxField};
 use super::session::{Call, Session};
 use super::wire::{Account, Opened};
+use super::{failure, mcp};
 
 /// The user's config may hand approvals to a model instead.
 pub(super) const REVIEWER: &str = "user";
@@ -21,6 +25,8 @@ pub(super) struct Given {
     host: Option<String>,
     /// A digest.
     instructions: Option<String>,
+    /// Codex's latest turn, where a fork ends.
+    turn: Option<String>,
 }
 
 impl Given {
@@ -31,6 +37,7 @@ impl Given {
         Self {
             host: setup.base_url.as_deref().and_then(endpoint::host),
             instructions: setup.instructions.as_deref().map(digest),
+            turn: None,
         }
     }
 
@@ -45,12 +52,13 @@ pub(super) fn new_instructions(setup: &SessionSetup) -> Option<String> {
     setup.instructions.clone().filter(|_| changed)
 }
 
-/// A resume forgets `config`, and falls back to the default model, so it gets all that a start does.
+/// A resume or a fork forgets `config`, and falls back to the default model, so it gets all that a start does.
 #[skip_serializing_none]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ThreadParams<'a> {
     thread_id: Option<&'a str>,
+    last_turn_id: Option<String>,
     exclude_turns: Option<bool>,
     cwd: &'a std::path::Path,
     model: Option<&'a str>,
@@ -60,30 +68,60 @@ struct ThreadParams<'a> {
     #[serde(flatten)]
     sandbox: SandboxField,
     developer_instructions: Option<&'a str>,
-    config: Option<serde_json::Value>,
+    config: ThreadConfig<'a>,
+}
+
+/// Settings that go on stdin, as all that holds a secret must.
+#[derive(Serialize)]
+struct ThreadConfig<'a> {
+    #[serde(flatten)]
+    provider: BTreeMap<String, ModelProvider<'a>>,
+    #[serde(flatten)]
+    model: ModelSettings<'a>,
+    #[serde(flatten)]
+    servers: BTreeMap<String, mcp::Server<'a>>,
+}
+
+/// The params of `initialize`.
+pub(super) fn greeting() -> Value {
+    json!({
+        "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
+        // For plan mode, and for stopping commands.
+        "capabilities": {"experimentalApi": true},
+    })
+}
+
+/// The params of `account/login/start`.
+pub(super) fn key_login(key: &Secret) -> Value {
+    json!({"type": "apiKey", "apiKey": key.expose()})
 }
 
 impl Session {
-    pub(super) fn initialize(&mut self, out: &mut Output) {
-        let params = json!({
-            "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
-            // For plan mode, and for stopping commands.
-            "capabilities": {"experimentalApi": true},
-        });
-        self.peer.call(Call::Initialize, "initialize", params, out);
-    }
-
     pub(super) fn on_initialized(&mut self, out: &mut Output) {
         rpc::notify("initialized", json!({}), out);
-        self.sign_in(out);
+        self.add_skills(out);
+    }
+
+    pub(super) fn add_skills(&mut self, out: &mut Output) {
+        let folders = self.setup.skill_folders.iter().map(|folder| folder.to_string_lossy());
+        let folders: Vec<_> = folders.collect();
+        if folders.is_empty() {
+            self.sign_in(out);
+        } else {
+            self.peer.call(
+                Call::AddSkills,
+                "skills/extraRoots/set",
+                json!({"extraRoots": folders}),
+                out,
+            );
+        }
     }
 
     pub(super) fn sign_in(&mut self, out: &mut Output) {
         match (&self.setup.base_url, &self.setup.key) {
             (Some(_), _) => self.open_thread(out),
             (None, Some(key)) => {
-                let params = json!({"type": "apiKey", "apiKey": key.expose()});
-                self.peer.call(Call::SignIn, "account/login/start", params, out);
+                self.peer.call(Call::SignIn, "account/login/start", key_login(key), out);
             }
             (None, None) => self.peer.call(Call::ReadAccount, "account/read", json!({}), out),
         }
@@ -91,8 +129,8 @@ impl Session {
 
     /// Signed out, Codex would still call the model, and retry the refusal.
     pub(super) fn on_account(&mut self, account: Option<Account>, out: &mut Output) {
-        if account.is_some_and(|it| it.requires_openai_auth && it.account.is_none()) {
-            self.fail_to_open(Failure::new(ErrorCategory::Auth, "Codex is not signed in"), out);
+        if account.is_some_and(|it| it.is_signed_out()) {
+            self.fail_to_open(failure::signed_out(), out);
         } else {
             self.open_thread(out);
         }
@@ -105,8 +143,10 @@ impl Session {
             return out.report(Report::Lost("the thread has moved to another endpoint".to_owned()));
         }
         let key = setup.key.as_ref().map(|key| key.expose());
-        let provider =
-            setup.base_url.as_ref().map(|url| ModelProvider::new(url, key.unwrap_or_default()));
+        let provider = setup
+            .base_url
+            .as_ref()
+            .map(|url| ModelProvider::new(url, key.unwrap_or_default(), self.row.retries));
         let provider = match provider.transpose() {
             Ok(provider) => provider,
             Err(failure) => return self.fail_to_open(*failure, out),
@@ -114,6 +154,7 @@ impl Session {
         let policy = Policy::of(&setup.mode, setup.ask_always);
         let params = ThreadParams {
             thread_id: setup.resume.as_ref().map(|resume| resume.native_id.as_str()),
+            last_turn_id: Given::earlier(setup).filter(|_| setup.fork).and_then(|it| it.turn),
             exclude_turns: setup.resume.is_some().then_some(true),
             cwd: &setup.cwd,
             model: setup.model.as_deref(),
@@ -122,10 +163,17 @@ impl Session {
             approvals_reviewer: REVIEWER,
             sandbox: policy.sandbox.for_thread(),
             developer_instructions: setup.instructions.as_deref(),
-            config: provider
-                .map(|it| json!({format!("model_providers.{}", endpoint::PROVIDER): it})),
+            config: ThreadConfig {
+                provider: provider
+                    .map(|it| (format!("model_providers.{}", endpoint::PROVIDER), it))
+                    .into_iter()
+                    .collect(),
+                model: ModelSettings::of(setup),
+                servers: mcp::servers(setup),
+            },
         };
         match setup.resume {
+            Some(_) if setup.fork => self.peer.call(Call::Resume, "thread/fork", params, out),
             Some(_) => self.peer.call(Call::Resume, "thread/resume", params, out),
             None => self.peer.call(Call::Start, "thread/start", params, out),
         }
@@ -134,7 +182,7 @@ impl Session {
     pub(super) fn on_opened(&mut self, opened: Opened, out: &mut Output) {
         out.report(SessionInfo::new(&opened.thread.id).with_model(opened.model.clone()));
         self.root = Some(opened);
-        self.send_prompt(out);
+        self.brief(out);
     }
 
     /// The next prompt tries again.
@@ -146,7 +194,8 @@ impl Session {
     /// A thread can be resumed only once it holds a prompt.
     pub(super) fn report_held(&self, out: &mut Output) {
         if let Some(root) = &self.root {
-            let state = serde_json::to_value(Given::of(&self.setup)).ok();
+            let turn = self.threads.0.get(&root.thread.id).and_then(|thread| thread.turn.clone());
+            let state = serde_json::to_value(Given { turn, ..Given::of(&self.setup) }).ok();
             out.report(Report::Holds(Resume::new(&root.thread.id).with_state(state)));
         }
     }

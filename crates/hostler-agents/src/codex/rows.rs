@@ -2,25 +2,26 @@
 
 use std::path::Path;
 
-use hostler_protocol::{self as protocol, FileChange, ItemFields, ItemKind};
-use hostler_provider::diff;
+use hostler_protocol::{self as protocol, FileChange, ItemFields, ItemKind, TodoStatus};
+use hostler_provider::{Image, SessionSetup, diff};
 use serde_json::json;
 
-use super::wire::{Change, ChangeKind, ItemBody, McpResult, Status, Todo};
+use super::mcp;
+use super::wire::{Change, ChangeKind, ItemBody, McpResult, Todo};
 
 pub(super) const PARAGRAPH: &str = "\n\n";
 
 /// `None` for what is no row.
-pub(super) fn row(body: ItemBody, cwd: &Path) -> Option<(ItemKind, ItemFields)> {
+pub(super) fn row(body: ItemBody, setup: &SessionSetup) -> Option<(ItemKind, ItemFields)> {
     let fields = ItemFields::default();
     let text = |text: String| ItemFields::default().with_text((!text.is_empty()).then_some(text));
     let tool = |name: &str| ItemFields::default().with_tool(name.to_owned());
     Some(match body {
-        ItemBody::UserMessage {}
+        ItemBody::UserMessage { .. }
         | ItemBody::HookPrompt {}
         | ItemBody::FunctionCallOutput {}
         | ItemBody::SubAgentActivity { .. } => return None,
-        ItemBody::AgentMessage { text: message } => (ItemKind::Message, text(message)),
+        ItemBody::AgentMessage { text: message, .. } => (ItemKind::Message, text(message)),
         ItemBody::Plan { text: plan } => (ItemKind::Plan, text(plan)),
         ItemBody::Reasoning { summary, content } => {
             let parts = if summary.is_empty() { content } else { summary };
@@ -33,12 +34,13 @@ pub(super) fn row(body: ItemBody, cwd: &Path) -> Option<(ItemKind, ItemFields)> 
             (ItemKind::Command, fields.with_output(aggregated_output).with_exit_code(exit_code))
         }
         ItemBody::FileChange { changes } => {
-            let changes: Vec<_> = changes.into_iter().map(|it| file_change(it, cwd)).collect();
+            let changes: Vec<_> =
+                changes.into_iter().map(|it| file_change(it, &setup.cwd)).collect();
             (ItemKind::FileChange, fields.with_changes(changes))
         }
         ItemBody::McpToolCall { server, tool: name, arguments, result, error } => {
             let output = error.map(|error| error.message).or(result.map(mcp_output));
-            let fields = tool(&format!("{server}.{name}"));
+            let fields = tool(&format!("{}.{name}", mcp::shown_name(&server, setup)));
             (ItemKind::Tool, fields.with_input(arguments).with_output(output))
         }
         ItemBody::CollabAgentToolCall { tool: name, prompt, .. } => {
@@ -49,7 +51,7 @@ pub(super) fn row(body: ItemBody, cwd: &Path) -> Option<(ItemKind, ItemFields)> 
             (ItemKind::Web, tool("web_search").with_input(input))
         }
         ItemBody::ImageView { path } => (ItemKind::FileRead, tool("view_image").with_path(path)),
-        ItemBody::ImageGeneration { saved_path } => {
+        ItemBody::ImageGeneration { saved_path, .. } => {
             (ItemKind::Tool, tool("image_generation").with_output(saved_path))
         }
         ItemBody::Sleep {} => (ItemKind::Tool, tool("sleep")),
@@ -57,9 +59,29 @@ pub(super) fn row(body: ItemBody, cwd: &Path) -> Option<(ItemKind, ItemFields)> 
     })
 }
 
-pub(super) fn checklist(todos: &[Todo]) -> String {
-    let mark = |todo: &Todo| if todo.status == Status::Completed { 'x' } else { ' ' };
-    todos.iter().map(|todo| format!("- [{}] {}\n", mark(todo), todo.step)).collect()
+/// Takes the images out of an item.
+pub(super) fn take_images(body: &mut ItemBody) -> Vec<Image> {
+    match body {
+        ItemBody::ImageGeneration { result, .. } => {
+            let png = result.take().filter(|png| !png.is_empty());
+            png.into_iter().map(|png| Image::new("image/png", png)).collect()
+        }
+        ItemBody::McpToolCall { result: Some(result), .. } => {
+            let images = result.content.iter_mut().filter(|part| part.kind == "image");
+            images
+                .filter_map(|it| Some(Image::new(it.media_type.take()?, it.data.take()?)))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn todo(todo: &Todo) -> protocol::Todo {
+    let status = match todo.status.as_str() {
+        "inProgress" => TodoStatus::InProgress,
+        other => other.into(),
+    };
+    protocol::Todo::new(&todo.step, status)
 }
 
 /// The script of `<shell> -lc SCRIPT`. Anything else stays whole, so that policy sees all that will run.

@@ -10,10 +10,11 @@ use hostler_provider::{
 use serde_json::{Value, json};
 
 use super::asks::Waiting;
+use super::prompt::Task;
 use super::threads::{Keys, Threads};
 use super::turn::{PLAN_KEY, Turn};
 use super::wire::{LimitsEvent, McpStartup, Opened, Rerouted, Words};
-use super::{failure, open};
+use super::{Row, failure, mcp, open};
 
 pub(super) type Handled = Result<(), NotUnderstood>;
 
@@ -39,18 +40,25 @@ const CHATTER: &[&str] = &[
 ];
 
 /// Warnings that come with every session or turn, and that hostler's own notices cover or nobody need act on.
-const ROUTINE_WARNINGS: &[&str] =
-    &["Model metadata for", "Codex could not find bubblewrap", "Project-local config"];
+const ROUTINE_WARNINGS: &[&str] = &[
+    "Model metadata for",
+    "Codex could not find bubblewrap",
+    "Project-local config",
+    "Under-development features",
+];
 
 /// What a request to Codex was for.
 #[derive(Debug)]
 pub(super) enum Call {
     Initialize,
+    AddSkills,
     SignIn,
     ReadAccount,
     Start,
+    /// Or fork.
     Resume,
     Brief,
+    BriefSteer,
     StartTurn,
     NoteThenAnswer(Id, Value),
     ListCommands(String),
@@ -60,6 +68,7 @@ pub(super) enum Call {
 
 pub(super) struct Session {
     pub(super) setup: SessionSetup,
+    pub(super) row: Row,
     pub(super) peer: Peer<Call>,
     /// The session's own thread, once it is open.
     pub(super) root: Option<Opened>,
@@ -76,18 +85,24 @@ pub(super) struct Session {
 
 impl Dialect for Session {
     fn start(&mut self, out: &mut Output) {
-        self.initialize(out);
+        self.peer.call(Call::Initialize, "initialize", open::greeting(), out);
     }
 
     fn handle_command(&mut self, command: Command, out: &mut Output) {
         match command {
-            Command::Prompt(prompt) => self.on_prompt(prompt, out),
+            Command::Prompt(prompt) => self.on_task(Task::Prompt(prompt), out),
+            Command::Compact(_) => self.on_task(Task::Compact, out),
+            Command::Steer(steer) => {
+                if let Some(turn) = &mut self.turn {
+                    turn.steers.add(steer, true);
+                }
+            }
             Command::Reply(key, reply) if key == PLAN_KEY => self.on_plan_reply(reply, out),
             Command::Reply(key, reply) => self.on_reply(&key, reply, out),
             Command::Cancel => self.stop(TurnEnd::Cancelled, out),
             _ => {}
         }
-        self.go_on_stopping(out);
+        self.go_on(out);
     }
 
     fn handle_frame(&mut self, frame: &str, out: &mut Output) -> Handled {
@@ -96,13 +111,13 @@ impl Dialect for Session {
             Message::Request(id, method, params) => self.on_request(&id, &method, params, out),
             Message::Response(call, result) => self.on_response(call, result, out),
         };
-        self.go_on_stopping(out);
+        self.go_on(out);
         handled
     }
 
     fn handle_timer(&mut self, out: &mut Output) {
         self.on_timer(out);
-        self.go_on_stopping(out);
+        self.go_on(out);
     }
 
     fn handle_exit(&mut self, _exit: &Exit, out: &mut Output) {
@@ -111,9 +126,10 @@ impl Dialect for Session {
 }
 
 impl Session {
-    pub(super) fn new(setup: &SessionSetup) -> Self {
+    pub(super) fn new(setup: &SessionSetup, row: Row) -> Self {
         Self {
             setup: setup.clone(),
+            row,
             peer: Peer::default(),
             root: None,
             failed_to_open: false,
@@ -125,6 +141,12 @@ impl Session {
             resets_at: None,
             warned_of_rules: false,
         }
+    }
+
+    /// Takes whatever step has become possible.
+    fn go_on(&mut self, out: &mut Output) {
+        self.go_on_steering(out);
+        self.go_on_stopping(out);
     }
 
     pub(super) fn is_root(&self, thread_id: &str) -> bool {
@@ -157,6 +179,7 @@ impl Session {
     ) -> Handled {
         match (call, result) {
             (Call::Initialize, Ok(_)) => self.on_initialized(out),
+            (Call::AddSkills, Ok(_)) => self.sign_in(out),
             (Call::SignIn, Ok(_)) => self.open_thread(out),
             (Call::SignIn, Err(error)) => {
                 self.fail_to_open(Failure::new(ErrorCategory::Auth, error.message), out);
@@ -173,12 +196,18 @@ impl Session {
             (Call::Resume, Err(error)) if failure::is_lost(&error) => {
                 out.report(Report::Lost(error.message));
             }
-            (Call::Initialize | Call::Start | Call::Resume, Err(error)) => {
+            (Call::Initialize | Call::AddSkills | Call::Start | Call::Resume, Err(error)) => {
                 self.fail_to_open(failure::of_refusal(&error), out);
             }
             (Call::Brief, Ok(_)) => self.on_briefed(out),
             (Call::Brief | Call::StartTurn, Err(error)) => {
                 self.on_turn_refused(failure::of_refusal(&error), out);
+            }
+            (Call::BriefSteer, result) => {
+                self.turn.iter_mut().for_each(|turn| turn.steers.on_briefed());
+                if let Err(error) = result {
+                    warn(format!("a steer goes without its files: {}", error.message), out);
+                }
             }
             (Call::NoteThenAnswer(id, answer), _) => rpc::respond(&id, answer, out),
             (Call::ListCommands(thread), Ok(list)) => {
@@ -224,6 +253,7 @@ impl Session {
                     let lead_ins = ["] error: ", "MCP startup failed: "];
                     let cause = lead_ins.iter().find_map(|it| Some(error.rsplit_once(it)?.1));
                     let cause = cause.unwrap_or(&error);
+                    let name = mcp::shown_name(&name, &self.setup);
                     warn(format!("the MCP server `{name}` did not start: {cause}"), out);
                 }
             }

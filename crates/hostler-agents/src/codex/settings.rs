@@ -7,7 +7,7 @@ use hostler_provider::Environment;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE};
+use super::HOME_VARIABLE;
 
 /// A folder of settings: mostly its `config.toml`.
 #[derive(Debug, Default, Deserialize)]
@@ -21,7 +21,7 @@ pub(super) struct Settings {
     /// It has rules, which may let commands run unasked.
     #[serde(skip)]
     pub(super) has_rules: bool,
-    cli_auth_credentials_store: Option<String>,
+    pub(super) cli_auth_credentials_store: Option<String>,
     model_provider: Option<String>,
     model_providers: BTreeMap<String, ModelProvider>,
 }
@@ -49,7 +49,7 @@ impl Settings {
         Self { has_rules, ..config }
     }
 
-    fn needs_openai_sign_in(&self) -> bool {
+    pub(super) fn needs_openai_sign_in(&self) -> bool {
         match self.model_provider.as_deref() {
             None | Some("openai") => true,
             Some(name) => self.model_providers.get(name).is_some_and(|it| it.requires_openai_auth),
@@ -60,18 +60,4 @@ impl Settings {
 pub(super) fn home(env: &Environment) -> Option<PathBuf> {
     let usual = || Some(Path::new(env.get("HOME")?).join(".codex"));
     env.get(HOME_VARIABLE).map(PathBuf::from).or_else(usual)
-}
-
-pub(super) fn is_signed_in(env: &Environment) -> bool {
-    let in_home = |home: PathBuf| {
-        let settings = Settings::read(&home);
-        let stored = match settings.cli_auth_credentials_store.as_deref() {
-            // A keyring cannot be looked into, and a stray key must not displace what may be there.
-            Some("keyring" | "auto") => true,
-            Some("ephemeral") => false,
-            _ => home.join("auth.json").is_file(),
-        };
-        stored || !settings.needs_openai_sign_in()
-    };
-    env.get(ACCESS_TOKEN_VARIABLE).is_some() || home(env).is_some_and(in_home)
 }

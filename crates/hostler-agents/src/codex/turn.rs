@@ -1,18 +1,19 @@
-//! One of hostler's turns, which with a plan in it is several of Codex's.
+//! One of hostler's turns, which with a plan or a late steer in it is several of Codex's.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hostler_protocol::{
     ErrorCategory, Failure, ItemFields, ItemKind, ItemStatus, Mode, Notice, NoticeCode,
 };
-use hostler_provider::{Ask, ItemReport, Output, Prompt, Reply, Report, TurnEnd};
-use serde::Serialize;
-use serde_json::{Value, json};
+use hostler_provider::{Ask, ItemReport, Output, Reply, Report, TurnEnd};
 
 use super::failure;
-use super::open::REVIEWER;
-use super::policy::{Approval, Policy, SandboxField};
-use super::session::{Call, Handled, Session};
+use super::policy::Policy;
+use super::prompt::{Input, Task};
+use super::questions::Passing;
+use super::session::{Handled, Session};
+use super::steer::Steers;
 use super::stop::Stop;
 use super::usage::Meter;
 use super::wire::{ErrorEvent, Status, TurnEvent, UsageEvent};
@@ -26,8 +27,13 @@ const NETWORK_PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Debug)]
 pub(super) struct Turn {
     /// The session's, until a plan is allowed.
-    mode: Mode,
+    pub(super) mode: Mode,
     pub(super) stage: Stage,
+    /// Codex holds its prompt, or it has none.
+    pub(super) is_held: bool,
+    pub(super) steers: Steers,
+    /// Questions that the model does not wait on, by the key of their ask.
+    pub(super) open_questions: BTreeMap<String, Vec<Passing>>,
     /// The key of the plan that Codex's running turn has made.
     pub(super) plan: Option<String>,
     meter: Meter,
@@ -41,31 +47,25 @@ pub(super) struct Turn {
 #[derive(Debug)]
 pub(super) enum Stage {
     /// The thread is not open yet.
-    Waiting(Prompt),
-    /// The history is being added to, and this text comes next.
-    Briefing(String),
+    Waiting(Task),
+    /// The history is being added to, and this comes next.
+    Briefing(Task),
     Running,
+    /// Codex's turn has ended with a plan, which waits for the host.
+    Reviewing,
     /// Codex's turn is over, but not hostler's.
     Between,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct TurnParams<'a> {
-    thread_id: &'a str,
-    input: Value,
-    approval_policy: Approval,
-    approvals_reviewer: &'a str,
-    #[serde(flatten)]
-    sandbox: SandboxField,
-    collaboration_mode: Value,
-}
-
 impl Turn {
-    fn new(mode: Mode, stage: Stage) -> Self {
+    pub(super) fn new(mode: Mode, stage: Stage) -> Self {
         Self {
             mode,
+            // One that begins by running is Codex's own.
+            is_held: matches!(stage, Stage::Running),
             stage,
+            steers: Steers::default(),
+            open_questions: BTreeMap::new(),
             plan: None,
             meter: Meter::default(),
             error: None,
@@ -97,59 +97,6 @@ impl Session {
         )
     }
 
-    pub(super) fn on_prompt(&mut self, prompt: Prompt, out: &mut Output) {
-        self.turn = Some(Turn::new(self.setup.mode.clone(), Stage::Waiting(prompt)));
-        if std::mem::take(&mut self.failed_to_open) {
-            self.sign_in(out);
-        }
-        self.send_prompt(out);
-    }
-
-    pub(super) fn send_prompt(&mut self, out: &mut Output) {
-        let (Some(root), Some(turn)) = (&self.root, &mut self.turn) else { return };
-        let Stage::Waiting(prompt) = &mut turn.stage else { return };
-        let (text, handoff) = (std::mem::take(&mut prompt.text), prompt.preface.take());
-        // As input, a `$name` in the handoff would load that skill.
-        let instructions = self.new_instructions.take();
-        let briefing = [("developer", instructions.as_deref()), ("user", handoff.as_deref())];
-        let briefing: Vec<_> =
-            briefing.into_iter().filter_map(|(role, it)| Some((role, it?))).collect();
-        if briefing.is_empty() {
-            self.start_turn(&text, out);
-        } else {
-            turn.stage = Stage::Briefing(text);
-            self.inject(Call::Brief, &root.thread.id.clone(), &briefing, out);
-        }
-    }
-
-    pub(super) fn on_briefed(&mut self, out: &mut Output) {
-        let Some(turn) = &mut self.turn else { return };
-        if let Stage::Briefing(text) = std::mem::replace(&mut turn.stage, Stage::Between)
-            && !turn.is_stopping()
-        {
-            self.start_turn(&text, out);
-        }
-    }
-
-    /// A turn's settings stay for later ones, even over a resume, so each turn gives all of them.
-    fn start_turn(&mut self, text: &str, out: &mut Output) {
-        let policy = self.policy();
-        let (Some(root), Some(turn)) = (&self.root, &mut self.turn) else { return };
-        turn.stage = Stage::Running;
-        let params = TurnParams {
-            thread_id: &root.thread.id,
-            input: json!([{"type": "text", "text": text}]),
-            approval_policy: policy.approval,
-            approvals_reviewer: REVIEWER,
-            sandbox: policy.sandbox.for_turn(root.sandbox.as_ref()),
-            collaboration_mode: json!({
-                "mode": if turn.mode == Mode::Plan { "plan" } else { "default" },
-                "settings": {"model": root.model, "reasoning_effort": root.reasoning_effort},
-            }),
-        };
-        self.peer.call(Call::StartTurn, "turn/start", params, out);
-    }
-
     pub(super) fn on_turn_started(&mut self, event: &TurnEvent, out: &mut Output) -> Handled {
         if !self.threads.get(&event.thread_id)?.enter(&event.turn.id) {
             return Ok(());
@@ -160,6 +107,9 @@ impl Session {
         if self.turn.is_none() {
             self.turn = Some(Turn::new(self.setup.mode.clone(), Stage::Running));
             out.report(Report::AgentTurn);
+        }
+        if self.turn.as_ref().is_some_and(|turn| turn.is_held) {
+            self.report_held(out);
         }
         Ok(())
     }
@@ -187,13 +137,16 @@ impl Session {
         let running = |turn: &&mut Turn| is_root && matches!(turn.stage, Stage::Running);
         let Some(turn) = self.turn.as_mut().filter(running) else { return Ok(()) };
         turn.stage = Stage::Between;
+        turn.steers.on_turn_over();
         out.set_timer(turn.model_answered());
         match (ended.status, turn.plan.take()) {
             _ if turn.is_stopping() => {}
             (Status::Completed, Some(plan)) if turn.mode == Mode::Plan => {
+                turn.stage = Stage::Reviewing;
                 out.report(Ask::plan(PLAN_KEY, plan));
             }
-            (Status::Completed, _) => self.end_turn(TurnEnd::Completed, out),
+            // `go_on_steering` ends hostler's turn, unless something waits.
+            (Status::Completed, _) => {}
             (Status::Interrupted, _) => self.stop(TurnEnd::Cancelled, out),
             _ => {
                 let unexplained = || Failure::new(ErrorCategory::Unknown, "Codex's turn failed");
@@ -206,14 +159,14 @@ impl Session {
 
     pub(super) fn on_plan_reply(&mut self, reply: Reply, out: &mut Output) {
         let reviewed =
-            |turn: &&mut Turn| matches!(turn.stage, Stage::Between) && !turn.is_stopping();
+            |turn: &&mut Turn| matches!(turn.stage, Stage::Reviewing) && !turn.is_stopping();
         let Some(turn) = self.turn.as_mut().filter(reviewed) else { return };
         match reply {
             Reply::Allow => {
                 turn.mode = Mode::Supervised;
-                self.start_turn("Implement the plan.", out);
+                self.start_turn(Input::new("Implement the plan.".to_owned(), &[]), out);
             }
-            Reply::Deny(remark) => self.start_turn(&remark, out),
+            Reply::Deny(remark) => self.start_turn(Input::new(remark, &[]), out),
             Reply::Unanswered(_) => self.end_turn(TurnEnd::Completed, out),
             _ => self.stop(TurnEnd::Cancelled, out),
         }
@@ -316,10 +269,11 @@ impl Session {
         if !completed || self.threads.0.values().any(|thread| thread.is_background()) {
             turn.meter.update(true).into_iter().for_each(|update| out.report(update));
         }
-        if let TurnEnd::Failed(failure) = &mut end
-            && matches!(failure.category, ErrorCategory::Quota | ErrorCategory::RateLimit)
-        {
-            failure.resets_at = self.resets_at;
+        if let TurnEnd::Failed(failure) = &mut end {
+            if matches!(failure.category, ErrorCategory::Quota | ErrorCategory::RateLimit) {
+                failure.resets_at = self.resets_at;
+            }
+            failure.hint = failure.hint.take().or_else(|| failure::hint(failure, &self.setup));
         }
         out.report(end);
     }

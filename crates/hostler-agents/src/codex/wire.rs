@@ -3,20 +3,36 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use hostler_protocol::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::policy::SandboxPolicy;
+use super::questions::Passing;
 use super::usage::Tokens;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Account {
-    pub(super) account: Option<serde::de::IgnoredAny>,
+    pub(super) account: Option<AccountKind>,
     pub(super) requires_openai_auth: bool,
 }
 
-/// The answer to `thread/start` and `thread/resume`.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub(super) enum AccountKind {
+    Chatgpt {},
+    #[serde(other)]
+    Other,
+}
+
+impl Account {
+    pub(super) fn is_signed_out(&self) -> bool {
+        self.requires_openai_auth && self.account.is_none()
+    }
+}
+
+/// The answer to `thread/start`, `thread/resume` and `thread/fork`.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Opened {
@@ -113,11 +129,14 @@ pub(super) struct Item {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub(super) enum ItemBody {
-    UserMessage {},
+    UserMessage {
+        client_id: Option<String>,
+    },
     HookPrompt {},
     FunctionCallOutput {},
     AgentMessage {
         text: String,
+        questions: Option<Vec<Passing>>,
     },
     Plan {
         text: String,
@@ -165,6 +184,8 @@ pub(super) enum ItemBody {
     },
     ImageGeneration {
         saved_path: Option<String>,
+        /// A PNG in base64.
+        result: Option<String>,
     },
     Sleep {},
     ContextCompaction {},
@@ -199,6 +220,10 @@ pub(super) struct McpContent {
     #[serde(rename = "type")]
     pub(super) kind: String,
     pub(super) text: Option<String>,
+    /// In base64.
+    pub(super) data: Option<String>,
+    #[serde(rename = "mimeType")]
+    pub(super) media_type: Option<String>,
 }
 
 /// An error or a warning.
@@ -235,7 +260,7 @@ pub(super) struct TodoEvent {
 #[derive(Deserialize)]
 pub(super) struct Todo {
     pub(super) step: String,
-    pub(super) status: Status,
+    pub(super) status: String,
 }
 
 #[derive(Deserialize)]
@@ -261,7 +286,10 @@ pub(super) struct LimitsEvent {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Limits {
+    pub(super) limit_id: Option<String>,
+    pub(super) limit_name: Option<String>,
     pub(super) primary: Option<LimitWindow>,
     pub(super) secondary: Option<LimitWindow>,
 }
@@ -270,8 +298,15 @@ pub(super) struct Limits {
 #[serde(rename_all = "camelCase")]
 pub(super) struct LimitWindow {
     pub(super) used_percent: f64,
+    pub(super) window_duration_mins: Option<u64>,
     /// In Unix seconds.
-    pub(super) resets_at: Option<i64>,
+    resets_at: Option<i64>,
+}
+
+impl LimitWindow {
+    pub(super) fn reset_time(&self) -> Option<Timestamp> {
+        Timestamp::from_unix_millis(self.resets_at?.checked_mul(1000)?)
+    }
 }
 
 #[derive(Deserialize)]
@@ -322,20 +357,17 @@ pub(super) struct NetworkTarget {
 pub(super) struct Elicitation {
     pub(super) thread_id: String,
     pub(super) server_name: String,
+    #[serde(default)]
+    pub(super) message: String,
+    pub(super) requested_schema: Option<Value>,
     #[serde(rename = "_meta")]
     pub(super) meta: Option<ElicitationMeta>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub(super) struct ElicitationMeta {
     pub(super) codex_approval_kind: Option<String>,
     pub(super) tool_name: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct InThread {
-    pub(super) thread_id: String,
 }
 
 #[derive(Deserialize)]

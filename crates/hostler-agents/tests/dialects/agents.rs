@@ -6,7 +6,7 @@ use hostler_provider::Agent;
 pub(crate) fn named(name: &str) -> Option<Box<dyn Agent>> {
     let agents: Vec<(&str, Box<dyn Agent>)> = vec![
         ("claude", Box::new(hostler_agents::Claude)),
-        ("codex", Box::new(hostler_agents::Codex)),
+        ("codex", Box::new(hostler_agents::Codex::default())),
         ("opencode", Box::new(hostler_agents::Acp)),
         ("pi", Box::new(hostler_agents::Pi)),
     ];

@@ -103,6 +103,8 @@ impl Session {
     }
 
     async fn converse(&mut self) -> End {
+        // A dialect may answer a query as it starts.
+        self.forward().await;
         loop {
             if !self.pipes.queue(self.driver.take_bytes()) {
                 return End::NotReading;

@@ -1,5 +1,5 @@
 use hostler_protocol::{ErrorCategory, Timestamp};
-use hostler_provider::{Exit, Resume, Secret, TurnEnd};
+use hostler_provider::{Agent, Exit, Resume, Secret, TurnEnd};
 
 use super::*;
 
@@ -131,4 +131,19 @@ fn a_session_is_not_resumed_at_another_host() {
     let resumed = |url| opening(&at_endpoint(url).with_resume(handle.clone()));
     assert_eq!(calls(&resumed("https://a.test/other"), "thread/resume").len(), 1);
     assert!(matches!(resumed("https://b.test").reports()[..], [Report::Lost(_)]));
+}
+
+#[test]
+fn a_row_sets_the_retries() {
+    let with_row = |row: Value| Codex::default().with_row(&row);
+    let retries = |codex| {
+        let session = opening_with(codex, &at_endpoint("https://a.test"));
+        let config = &calls(&session, "thread/start")[0]["params"]["config"];
+        config["model_providers.hostler"]["stream_max_retries"].clone()
+    };
+    let impatient = with_row(json!({"retries": 0})).unwrap();
+    let heir = impatient.with_row(&json!({})).unwrap();
+    assert_eq!([Codex::default(), impatient, heir].map(retries), [6, 0, 0]);
+    assert_eq!(with_row(json!({"retries": -1})).unwrap_err().path, ["retries"]);
+    assert_eq!(with_row(json!({"tries": 1})).unwrap_err().path, ["tries"]);
 }

@@ -2,9 +2,11 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hostler_agents::Codex;
 use hostler_protocol::{ErrorCategory, Mode};
 use hostler_provider::{Agent, Secret, SessionSetup, SignIn};
+use serde_json::json;
 use toml::Value;
 
 struct Stage {
@@ -39,14 +41,14 @@ impl Stage {
 
     /// The value that Codex is given for a config key.
     fn setting(&self, key: &str) -> Option<Value> {
-        let args = Codex.launch(&mut self.setup.clone()).unwrap().args;
+        let args = Codex::default().launch(&mut self.setup.clone()).unwrap().args;
         args.iter().find_map(|arg| Some(arg.strip_prefix(&format!("{key}="))?.parse().unwrap()))
     }
 
     /// The `MARK-` words of the instructions, in order.
     fn marks(&self) -> String {
         let mut setup = self.setup.clone();
-        Codex.launch(&mut setup).unwrap();
+        Codex::default().launch(&mut setup).unwrap();
         let text = setup.instructions.unwrap_or_default();
         let marks = text.split_whitespace().filter_map(|word| word.strip_prefix("MARK-"));
         marks.collect::<Vec<_>>().join(" ")
@@ -61,7 +63,7 @@ fn no_key_and_no_instructions_are_in_the_arguments_or_environment() {
     for name in ["CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"] {
         stage.setup.env.set(name, "secret");
     }
-    let launch = Codex.launch(&mut stage.setup).unwrap();
+    let launch = Codex::default().launch(&mut stage.setup).unwrap();
     assert!(!launch.args.concat().contains("secret"));
     assert_eq!(launch.env.iter().find(|(_, value)| *value == "secret"), None);
 }
@@ -120,7 +122,7 @@ fn an_untrusted_projects_skills_are_turned_off_but_not_the_users() {
 fn more_skills_than_fit_in_an_argument_are_refused() {
     let mut stage = Stage::new();
     (0..500).for_each(|n| stage.write(&format!("home/repo/.codex/skills/{n:0200}/SKILL.md"), ""));
-    let failure = Codex.launch(&mut stage.setup).unwrap_err();
+    let failure = Codex::default().launch(&mut stage.setup).unwrap_err();
     assert_eq!(failure.category, ErrorCategory::NotAuthorized);
 }
 
@@ -142,24 +144,29 @@ fn reading_is_confined_when_codex_has_rules_of_its_own() {
 fn a_missing_home_is_made() {
     let mut stage = Stage::new();
     stage.setup.env.set("CODEX_HOME", stage.path("other/codex"));
-    Codex.launch(&mut stage.setup).unwrap();
+    Codex::default().launch(&mut stage.setup).unwrap();
     assert!(stage.root.join("other/codex").is_dir());
 }
 
 #[test]
 fn a_sign_in_is_judged_from_codexs_files() {
-    for (file, content, is_signed_in) in [
-        ("config.toml", "", false),
-        ("auth.json", "{}", true),
-        ("config.toml", "cli_auth_credentials_store = 'keyring'", true),
-        ("config.toml", "model_provider = 'ollama'", true),
+    let tokens = |expiry: u64, refresh: &str| {
+        let claims = BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": expiry}).to_string());
+        let tokens = json!({"access_token": format!("e30.{claims}.x"), "refresh_token": refresh});
+        json!({"tokens": tokens}).to_string()
+    };
+    for (file, content, expected) in [
+        ("config.toml", "", SignIn::SignedOut),
+        ("auth.json", r#"{"OPENAI_API_KEY": "own"}"#, SignIn::SignedIn),
+        ("auth.json", &tokens(1, "renews"), SignIn::SignedIn),
+        ("auth.json", &tokens(1 << 40, ""), SignIn::SignedIn),
+        ("auth.json", &tokens(1, ""), SignIn::Expired),
+        ("auth.json", "{", SignIn::Unknown),
+        ("config.toml", "cli_auth_credentials_store = 'keyring'", SignIn::Unknown),
+        ("config.toml", "model_provider = 'ollama'", SignIn::SignedIn),
     ] {
         let stage = Stage::new();
         stage.write(&format!("home/.codex/{file}"), content);
-        assert_eq!(
-            (Codex.sign_in(&stage.setup.env) == SignIn::SignedIn),
-            is_signed_in,
-            "{content}"
-        );
+        assert_eq!(Codex::default().sign_in(&stage.setup.env), expected, "{content}");
     }
 }

@@ -1,6 +1,7 @@
 //! What the real Codex cannot be made to say on demand, and how it is started.
 
 mod approvals;
+mod controls;
 mod failures;
 mod launch;
 mod turns;
@@ -49,7 +50,11 @@ fn answer(session: &mut Session, method: &str, outcome: &str, body: Value) {
 
 /// A session with a prompt, which has asked for its thread.
 fn opening(setup: &SessionSetup) -> Session {
-    let mut session = Session::start(&Codex, setup);
+    opening_with(Codex::default(), setup)
+}
+
+fn opening_with(codex: Codex, setup: &SessionSetup) -> Session {
+    let mut session = Session::start(&codex, setup);
     answer(session.prompt("hello"), "initialize", "result", json!({}));
     if setup.base_url.is_none() {
         answer(&mut session, "account/read", "result", json!({"requiresOpenaiAuth": false}));
