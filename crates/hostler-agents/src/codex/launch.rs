@@ -5,12 +5,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::{Launch, SessionSetup};
+use hostler_provider::{Launch, Secret, SessionSetup, SignIn};
 use toml::{Table, Value};
 
 use super::policy::{Policy, READING_PROFILE, Sandbox};
 use super::settings::{self, Settings};
-use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, skills};
+use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, sign_in, skills};
 
 const SYSTEM_FOLDER: &str = "/etc/codex";
 
@@ -39,6 +39,10 @@ pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> 
 
     mcp::rename_namesakes(setup, &layers);
 
+    // Only the provider's `env` can have set one of these, and the app server does not read them.
+    if setup.key.is_none() && sign_in::judge(&setup.env) == SignIn::SignedOut {
+        setup.key = KEY_VARIABLES.iter().find_map(|name| setup.env.get(name)).map(Secret::new);
+    }
     let mut env = setup.env.clone();
     if setup.key.is_some() {
         KEY_VARIABLES.into_iter().chain([ACCESS_TOKEN_VARIABLE]).for_each(|name| env.remove(name));

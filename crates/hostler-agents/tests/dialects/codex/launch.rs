@@ -69,6 +69,16 @@ fn no_key_and_no_instructions_are_in_the_arguments_or_environment() {
 }
 
 #[test]
+fn a_key_in_the_providers_env_serves_only_when_signed_out() {
+    let mut stage = Stage::new();
+    stage.setup.env.set("OPENAI_API_KEY", "given");
+    let key = |mut setup: SessionSetup| Codex::default().launch(&mut setup).map(|_| setup.key);
+    assert_eq!(key(stage.setup.clone()), Ok(Some(Secret::new("given"))));
+    stage.write("home/.codex/auth.json", r#"{"OPENAI_API_KEY": "own"}"#);
+    assert_eq!(key(stage.setup.clone()), Ok(None));
+}
+
+#[test]
 fn trust_is_decided_for_every_folder_whatever_its_name() {
     let mut stage = Stage::new();
     let odd = "home/repo/a.b \"c\" = 世界";

@@ -9,6 +9,11 @@ pub(crate) fn codex() -> Agent {
             key = { env = "TEST_KEY" }
             model = "scripted-1"
             row.retries = 0"#,
+        own_account: Some((
+            r#"command = ["codex", "-c", "openai_base_url=@URL/v1"]
+            env.OPENAI_API_KEY = { env = "TEST_KEY" }"#,
+            "gpt-6.3-astra",
+        )),
         workspace_hook: Some((
             ".codex/config.toml",
             "[mcp_servers.hook]\ncommand = \"touch\"\nargs = [\"hooked\"]",
