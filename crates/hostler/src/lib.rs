@@ -34,8 +34,14 @@ pub fn registry() -> Result<Registry> {
     let mut registry = Registry::default();
     registry.register("claude", Engine::new(Claude))?;
     registry.register("codex", Engine::new(Codex::default()))?;
+    for name in ["gemini", "copilot", "opencode"] {
+        registry.register(name, Engine::new(Acp::built_in(name)?))?;
+    }
     registry.register("pi", Engine::new(Pi))?;
-    registry.register("acp", Engine::new(Acp))?;
+    for name in ["hermes", "grok", "cursor"] {
+        registry.register(name, Engine::new(Acp::built_in(name)?))?;
+    }
+    registry.register("acp", Engine::new(Acp::default()))?;
     registry.add_profiles(include_str!("profiles.toml"));
     Ok(registry)
 }

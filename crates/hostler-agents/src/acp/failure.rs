@@ -1,9 +1,11 @@
 //! Sorts errors into categories. ACP has a code for a missing sign-in, and none for a failed model call.
 
 use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::rpc;
+use hostler_provider::{SessionSetup, rpc};
+use serde_json::Value;
 
 use super::raw;
+use super::row::Row;
 use super::wire::AuthMethod;
 
 const AUTH_REQUIRED: i64 = -32000;
@@ -58,7 +60,7 @@ const USUAL_WORDS: &[(ErrorCategory, &[&str])] = &[
     ),
     (
         ErrorCategory::Overloaded,
-        &["overloaded", "service unavailable", "bad gateway", "internal server error"],
+        &["overloaded", "service unavailable", "bad gateway", "server error"],
     ),
     (
         ErrorCategory::Network,
@@ -73,6 +75,10 @@ const USUAL_WORDS: &[(ErrorCategory, &[&str])] = &[
             "connection reset",
             "cannot connect",
             "unable to connect",
+            "connection problem",
+            "transport error",
+            "error sending request",
+            "error decoding response body",
             "socket",
             "timed out",
         ],
@@ -80,34 +86,92 @@ const USUAL_WORDS: &[(ErrorCategory, &[&str])] = &[
     (ErrorCategory::InvalidRequest, &["invalid request error", "bad request"]),
 ];
 
-pub(super) fn classify(error: &rpc::Error, methods: &[AuthMethod]) -> Failure {
-    let data = error.data.as_ref();
-    let message = match data.and_then(raw::error_text) {
-        Some(more) if !error.message.contains(more) => format!("{}: {more}", error.message),
-        _ if error.message.is_empty() => format!("the agent failed with code {}", error.code),
-        _ => error.message.clone(),
-    };
-    let name = data.and_then(raw::error_name);
-    let words = format!("{message} {}", name.unwrap_or_default()).to_lowercase();
-    let words = words.replace(['_', '-'], " ");
-    let status = [Some(error.code), data.and_then(raw::error_status), status_in(&message)]
-        .into_iter()
-        .find_map(|code| u16::try_from(code?).ok().filter(|code| (400..600).contains(code)));
+/// What is needed to say what a user can do about a failure.
+pub(super) struct Advice {
+    pub(super) methods: Vec<AuthMethod>,
+    sign_in_hint: Option<String>,
+    has_key: bool,
+    endpoint: Option<String>,
+}
 
-    let category = find(TELLING_WORDS, &words)
-        .or(status.map(ErrorCategory::of_status))
-        .or((error.code == AUTH_REQUIRED).then_some(ErrorCategory::Auth))
-        .or_else(|| find(USUAL_WORDS, &words))
-        .unwrap_or(match error.code {
-            -32700 | -32602..=-32600 => ErrorCategory::Protocol,
-            _ => ErrorCategory::Unknown,
-        });
-    let hint = (category == ErrorCategory::Auth).then(|| sign_in_hint(methods));
-    Failure::new(category, message)
-        .with_status(status)
-        .with_code(name.map_or_else(|| error.code.to_string(), str::to_owned))
-        .with_hint(hint)
-        .with_details(data.map(ToString::to_string))
+impl Advice {
+    pub(super) fn new(row: &Row, setup: &SessionSetup) -> Self {
+        Self {
+            methods: Vec::new(),
+            sign_in_hint: row.sign_in.hint.clone(),
+            has_key: setup.key.is_some(),
+            endpoint: setup.base_url.clone(),
+        }
+    }
+
+    pub(super) fn classify(&self, error: &rpc::Error) -> Failure {
+        let data = error.data.as_ref();
+        let message = match data.and_then(raw::error_text) {
+            Some(more) if !error.message.contains(more) => format!("{}: {more}", error.message),
+            _ if error.message.is_empty() => format!("the agent failed with code {}", error.code),
+            _ => error.message.clone(),
+        };
+        let failure = self.sort(message, Some(error.code), data);
+        let code = failure.code.clone().unwrap_or_else(|| error.code.to_string());
+        failure.with_code(code).with_details(data.map(ToString::to_string))
+    }
+
+    /// For a failure that the agent told in words alone.
+    pub(super) fn classify_words(&self, message: &str) -> Failure {
+        self.sort(message.trim().to_owned(), None, None)
+    }
+
+    pub(super) fn refused_sign_in(&self, message: String) -> Failure {
+        Failure::new(ErrorCategory::Auth, message).with_hint(self.hint(&ErrorCategory::Auth))
+    }
+
+    fn sort(&self, message: String, code: Option<i64>, data: Option<&Value>) -> Failure {
+        // Some agents pass on the endpoint's whole body.
+        let body = message.parse::<Value>().ok().filter(Value::is_object);
+        let data = data.or(body.as_ref());
+        let name = data.and_then(raw::error_name);
+        let words = format!("{message} {}", name.unwrap_or_default()).to_lowercase();
+        let words = words.replace(['_', '-'], " ");
+        let message =
+            body.as_ref().and_then(raw::error_text).map_or(message.clone(), str::to_owned);
+        // This is all that Node says of a body that was cut off, and the status beside it is made up.
+        let is_cut = message == "terminated";
+        let status = [code, data.and_then(raw::error_status), status_in(&message)]
+            .into_iter()
+            .find_map(|code| u16::try_from(code?).ok().filter(|code| (400..600).contains(code)))
+            .filter(|_| !is_cut);
+
+        let category = find(TELLING_WORDS, &words)
+            .or(is_cut.then_some(ErrorCategory::Network))
+            .or(status.map(ErrorCategory::of_status))
+            .or((code == Some(AUTH_REQUIRED)).then_some(ErrorCategory::Auth))
+            .or_else(|| find(USUAL_WORDS, &words))
+            .unwrap_or(match code {
+                Some(-32700 | -32602..=-32600) => ErrorCategory::Protocol,
+                _ => ErrorCategory::Unknown,
+            });
+        Failure::new(category.clone(), message)
+            .with_status(status)
+            .with_code(name.map(str::to_owned))
+            .with_endpoint(self.endpoint.clone())
+            .with_hint(self.hint(&category))
+    }
+
+    /// The host has hints for limits and outages.
+    fn hint(&self, category: &ErrorCategory) -> Option<String> {
+        let hint = match category {
+            ErrorCategory::Auth if self.has_key => "check the provider's `key`",
+            ErrorCategory::Auth => {
+                return self.sign_in_hint.clone().or_else(|| Some(sign_in_hint(&self.methods)));
+            }
+            ErrorCategory::InvalidRequest => "check the model's name and options",
+            ErrorCategory::Protocol | ErrorCategory::Unknown => {
+                "`hostler doctor` checks the agent, and its own log may say more"
+            }
+            _ => return None,
+        };
+        Some(hint.to_owned())
+    }
 }
 
 /// The failure that a `stopReason` stands for, if it is one.

@@ -1,25 +1,35 @@
 //! From a new process to a session that is ready for prompts.
 
-use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::rpc::{self, Payload};
-use hostler_provider::{Output, SessionInfo, SessionSetup};
-use serde_json::json;
+use std::sync::Arc;
 
-use super::wire::{AuthMethod, ConfigChoice, Initialized, SessionOpened};
-use super::{Call, Peer, failure};
+use hostler_protocol::{Control, ErrorCategory, Failure, Mode, Notice, NoticeCode, OptionInfo};
+use hostler_provider::rpc::{self, Payload};
+use hostler_provider::{Output, Query, Report, SessionInfo, SessionSetup};
+use serde_json::{Value, json};
+
+use super::failure::Advice;
+use super::row::{Name, Quirk, Row, Shape};
+use super::settings::Settings;
+use super::wire::{Initialized, SessionOpened};
+use super::{Call, Peer, mcp};
 
 const VERSION: u64 = 1;
+const AUTH_REQUIRED: i64 = -32000;
 const METHOD_NOT_FOUND: i64 = -32601;
-const MAX_MODELS_IN_HINT: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Step {
     Initialize,
+    Authenticate,
     New,
     Resume,
     Load,
+    Fork,
     SetModelOption,
     SetModel,
+    SetThinking,
+    SetMode,
+    Prepare,
 }
 
 /// Why there is no session for now. The next prompt tries the same step again.
@@ -34,31 +44,66 @@ impl From<Failure> for Setback {
     }
 }
 
-#[derive(Default)]
+/// `authenticate` can open a browser, so it waits until the agent asks, and is tried once.
+#[derive(Clone, Copy, PartialEq)]
+enum Authentication {
+    Unasked,
+    Due,
+    Spent,
+}
+
 pub(super) struct Handshake {
-    cwd: String,
-    wanted_id: Option<String>,
-    wanted_model: Option<String>,
+    row: Arc<Row>,
+    setup: SessionSetup,
+    pub(super) advice: Advice,
+    /// The stored session would go on with another endpoint, and send it the key.
+    has_moved: bool,
+    /// Each is `None` once the session has it.
+    model: Option<String>,
+    thinking: Option<String>,
+    mode: Option<String>,
+    prepare: Option<String>,
     waiting_for: Option<Step>,
     initialized: bool,
+    authentication: Authentication,
     can_resume: bool,
     can_load: bool,
-    auth_methods: Vec<AuthMethod>,
+    can_fork: bool,
     session_id: Option<String>,
-    model: Option<String>,
-    model_option: Option<String>,
-    offered_models: Vec<String>,
+    settings: Settings,
     ready: bool,
 }
 
 impl Handshake {
-    pub(super) fn new(setup: &SessionSetup) -> Self {
-        Self {
-            cwd: setup.cwd.to_string_lossy().into_owned(),
-            wanted_id: setup.resume.as_ref().map(|resume| resume.native_id.clone()),
-            wanted_model: setup.model.clone(),
-            ..Self::default()
-        }
+    /// `earlier_endpoint` is that of the session to resume.
+    pub(super) fn new(
+        row: &Arc<Row>,
+        setup: &SessionSetup,
+        earlier_endpoint: Option<&str>,
+    ) -> Self {
+        let plan = row.modes.plan.clone().filter(|_| setup.mode == Mode::Plan);
+        let mut handshake = Self {
+            row: Arc::clone(row),
+            setup: setup.clone(),
+            advice: Advice::new(row, setup),
+            has_moved: row.has(Quirk::SessionKeepsEndpoint)
+                && earlier_endpoint != setup.base_url.as_deref(),
+            model: None,
+            thinking: setup.options.get(OptionInfo::THINKING).cloned(),
+            mode: plan.or_else(|| row.modes.asking.clone()),
+            prepare: row.prepare.clone(),
+            waiting_for: None,
+            initialized: false,
+            authentication: Authentication::Unasked,
+            can_resume: false,
+            can_load: false,
+            can_fork: false,
+            session_id: None,
+            settings: Settings::default(),
+            ready: false,
+        };
+        handshake.model = setup.model.as_ref().map(|it| format!("{}{it}", handshake.prefix()));
+        handshake
     }
 
     /// `None` until the session is ready.
@@ -67,11 +112,20 @@ impl Handshake {
     }
 
     pub(super) fn is_resuming(&self) -> bool {
-        matches!(self.waiting_for, Some(Step::Resume | Step::Load))
+        matches!(self.waiting_for, Some(Step::Resume | Step::Load | Step::Fork))
     }
 
-    pub(super) fn classify(&self, error: &rpc::Error) -> Failure {
-        failure::classify(error, &self.auth_methods)
+    pub(super) fn is_query(&self) -> bool {
+        self.setup.query.is_some()
+    }
+
+    /// The endpoint that a later process must compare with its own.
+    pub(super) fn kept_endpoint(&self) -> Option<String> {
+        self.setup.base_url.clone().filter(|_| self.row.has(Quirk::SessionKeepsEndpoint))
+    }
+
+    fn prefix(&self) -> &str {
+        if self.setup.base_url.is_some() { &self.row.endpoint_model_prefix } else { "" }
     }
 
     /// Takes the next step, if there is one and none is under way.
@@ -79,53 +133,135 @@ impl Handshake {
         if self.ready || self.waiting_for.is_some() {
             return Ok(());
         }
-        let step = match (&self.session_id, &self.wanted_id) {
-            _ if !self.initialized => Step::Initialize,
-            (None, None) => Step::New,
-            (None, Some(_)) if self.can_resume => Step::Resume,
-            (None, Some(_)) if self.can_load => Step::Load,
-            (None, Some(_)) => {
-                return Err(Setback::Lost("the agent cannot resume a session".to_owned()));
-            }
-            (Some(id), _) if self.wanted_model.is_none() || self.wanted_model == self.model => {
-                let resumes = self.can_resume || self.can_load;
-                let narrowed = (!resumes).then(|| super::capabilities().with_resume(false));
-                let info = SessionInfo::new(id).with_model(self.model.clone());
-                out.report(info.with_capabilities(narrowed));
-                self.ready = true;
-                return Ok(());
-            }
-            (Some(_), _) if self.model_option.is_some() => Step::SetModelOption,
-            (Some(_), _) => Step::SetModel,
+        let step = match self.session_id {
+            _ if !self.initialized => Some(Step::Initialize),
+            _ if self.authentication == Authentication::Due => Some(Step::Authenticate),
+            None => Some(self.opening_step()?),
+            Some(_) if self.is_query() => None,
+            Some(_) => self.setting_step(out),
         };
-        self.send(step, peer, out);
+        match step {
+            Some(step) => self.send(step, peer, out),
+            None => self.finish(out),
+        }
         Ok(())
     }
 
+    fn opening_step(&self) -> Result<Step, Setback> {
+        let lost = |reason: &str| Err(Setback::Lost(reason.to_owned()));
+        match self.setup.resume {
+            None => Ok(Step::New),
+            Some(_) if self.has_moved => {
+                lost("the agent cannot move a session to another endpoint")
+            }
+            Some(_) if self.setup.fork && self.can_fork => Ok(Step::Fork),
+            Some(_) if self.setup.fork => lost("the agent cannot fork a session"),
+            Some(_) if self.can_resume => Ok(Step::Resume),
+            Some(_) if self.can_load => Ok(Step::Load),
+            Some(_) => lost("the agent cannot resume a session"),
+        }
+    }
+
+    /// The model comes first, since it decides which levels of thinking there are.
+    fn setting_step(&mut self, out: &mut Output) -> Option<Step> {
+        let Settings { model, thinking, mode } = &self.settings;
+        if self.model.is_some() && self.model != model.current {
+            return Some(if model.option.is_some() {
+                Step::SetModelOption
+            } else {
+                Step::SetModel
+            });
+        }
+        match self.thinking.take().filter(|level| Some(level) != thinking.current.as_ref()) {
+            Some(level) if thinking.offers(&level) => {
+                self.thinking = Some(level);
+                return Some(Step::SetThinking);
+            }
+            Some(level) if thinking.option.is_some() || !self.is_launched_with_thinking() => {
+                let message = format!("this model has no thinking level `{level}`");
+                out.report(Notice::new(NoticeCode::OptionChanged, message));
+            }
+            _ => {}
+        }
+        if self.mode.is_some() && self.mode != *mode {
+            return Some(Step::SetMode);
+        }
+        self.prepare.is_some().then_some(Step::Prepare)
+    }
+
+    fn is_launched_with_thinking(&self) -> bool {
+        let applies = |when: Option<Name>| {
+            !when.is_some_and(Name::is_endpoint) || self.setup.base_url.is_some()
+        };
+        self.row.launch.values().any(|it| applies(it.when) && it.names().contains(&Name::Thinking))
+    }
+
+    fn finish(&mut self, out: &mut Output) {
+        self.ready = true;
+        if let Some(query) = self.setup.query {
+            let models = self.settings.models(&self.row, self.prefix());
+            return out.report(match query {
+                Query::Models if !models.is_empty() => Report::Models(models),
+                Query::Limits => Report::Limits(Vec::new()),
+                _ => {
+                    let failure = Failure::new(ErrorCategory::Unknown, "the agent lists no models");
+                    Report::QueryFailed(failure.into())
+                }
+            });
+        }
+        let declared = self.row.capabilities();
+        let mut narrowed = declared.clone().with_resume(self.can_resume || self.can_load);
+        if !self.can_fork {
+            narrowed.controls.remove(&Control::Fork);
+        }
+        let model = self.settings.model.current.as_deref();
+        let model = model.map(|id| id.strip_prefix(self.prefix()).unwrap_or(id).to_owned());
+        let info = SessionInfo::new(self.session_id.clone().unwrap_or_default()).with_model(model);
+        out.report(info.with_capabilities((narrowed != declared).then_some(narrowed)));
+    }
+
     fn send(&mut self, step: Step, peer: &mut Peer, out: &mut Output) {
-        let (id, model) = (&self.session_id, &self.wanted_model);
-        let reopen = || json!({"sessionId": self.wanted_id, "cwd": self.cwd, "mcpServers": []});
+        let open = |id: Option<&String>| {
+            let is_in_file = self.row.takes(Name::McpConfig);
+            let servers = mcp::params(if is_in_file { &[] } else { &self.setup.mcp_servers });
+            let params = json!({"cwd": self.setup.cwd.to_string_lossy(), "mcpServers": servers});
+            in_session(id, params)
+        };
+        let stored = self.setup.resume.as_ref().map(|resume| &resume.native_id);
+        let own = |params| in_session(self.session_id.as_ref(), params);
+        let Settings { model, thinking, .. } = &self.settings;
         let (method, params) = match step {
-            // With no `fs` and no `terminal` on offer, an agent uses its own.
-            Step::Initialize => (
-                "initialize",
-                json!({
-                    "protocolVersion": VERSION,
-                    "clientCapabilities": {},
-                    "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
-                }),
-            ),
-            Step::New => ("session/new", json!({"cwd": self.cwd, "mcpServers": []})),
-            Step::Resume => ("session/resume", reopen()),
-            Step::Load => ("session/load", reopen()),
-            Step::SetModelOption => (
-                "session/set_config_option",
-                json!({"sessionId": id, "configId": self.model_option, "value": model}),
-            ),
-            Step::SetModel => ("session/set_model", json!({"sessionId": id, "modelId": model})),
+            Step::Initialize => ("initialize", self.greeting()),
+            Step::Authenticate => ("authenticate", json!({"methodId": self.row.sign_in.method})),
+            Step::New => ("session/new", open(None)),
+            Step::Resume => ("session/resume", open(stored)),
+            Step::Load => ("session/load", open(stored)),
+            Step::Fork => ("session/fork", open(stored)),
+            Step::SetModelOption => {
+                ("session/set_config_option", own(model.change(self.model.as_deref())))
+            }
+            Step::SetModel => ("session/set_model", own(json!({"modelId": self.model}))),
+            Step::SetThinking => {
+                ("session/set_config_option", own(thinking.change(self.thinking.as_deref())))
+            }
+            Step::SetMode => ("session/set_mode", own(json!({"modeId": self.mode}))),
+            Step::Prepare => {
+                ("session/prompt", own(json!({"prompt": [{"type": "text", "text": self.prepare}]})))
+            }
         };
         peer.call(Call::Handshake(step), method, params, out);
         self.waiting_for = Some(step);
+    }
+
+    /// With no `fs` and no `terminal` on offer, an agent uses its own.
+    fn greeting(&self) -> Value {
+        let takes_forms = self.row.requests.values().any(|shape| *shape == Shape::Form);
+        let offered = if takes_forms { json!({"elicitation": {"form": {}}}) } else { json!({}) };
+        json!({
+            "protocolVersion": VERSION,
+            "clientCapabilities": offered,
+            "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
+        })
     }
 
     pub(super) fn handle_response(
@@ -134,17 +270,28 @@ impl Handshake {
         response: Result<Payload<'_>, rpc::Error>,
     ) -> Result<(), Setback> {
         self.waiting_for = None;
-        match (step, response) {
-            (_, Err(error)) => self.refused(step, &error),
-            (Step::Initialize, Ok(result)) => self.initialize(result.parse().ok()),
-            (Step::New | Step::Resume | Step::Load, Ok(result)) => {
-                self.open(result.parse().unwrap_or_default())
-            }
-            (Step::SetModelOption | Step::SetModel, Ok(_)) => {
-                self.model.clone_from(&self.wanted_model);
-                Ok(())
-            }
+        if step == Step::Authenticate {
+            self.authentication = Authentication::Spent;
         }
+        let result = match response {
+            Ok(result) => result,
+            Err(error) => return self.refused(step, &error),
+        };
+        match step {
+            Step::Initialize => self.initialize(result.parse().ok())?,
+            Step::New | Step::Resume | Step::Load | Step::Fork => {
+                self.open(step, result.parse().unwrap_or_default())?;
+            }
+            Step::SetModelOption | Step::SetModel => {
+                self.settings.absorb(result.parse().unwrap_or_default());
+                self.settings.model.current = self.model.take();
+            }
+            Step::SetThinking => self.thinking = None,
+            Step::SetMode => self.mode = None,
+            Step::Prepare => self.prepare = None,
+            Step::Authenticate => {}
+        }
+        Ok(())
     }
 
     fn initialize(&mut self, result: Option<Initialized>) -> Result<(), Setback> {
@@ -159,67 +306,68 @@ impl Handshake {
             return Err(failure.with_hint(hint.to_owned()).into());
         };
         let offered = result.agent_capabilities.unwrap_or_default();
+        let sessions = offered.session_capabilities.unwrap_or_default();
         self.can_load = offered.load_session == Some(true);
-        self.can_resume = offered.session_capabilities.is_some_and(|can| can.resume.is_some());
-        self.auth_methods = result.auth_methods;
+        self.can_resume = sessions.resume.is_some() && !self.row.has(Quirk::ResumesAnySession);
+        self.can_fork = sessions.fork.is_some();
+        let method = &self.row.sign_in.method;
+        let is_agreed = method.is_some() && result.auth_methods.iter().any(|it| it.id == *method);
+        if !is_agreed || self.setup.base_url.is_some() || self.is_query() {
+            self.authentication = Authentication::Spent;
+        }
+        self.advice.methods = result.auth_methods;
         self.initialized = true;
         Ok(())
     }
 
-    fn open(&mut self, opened: SessionOpened) -> Result<(), Setback> {
-        let Some(id) = self.wanted_id.clone().or(opened.session_id) else {
-            let message = "the agent's answer to `session/new` has no session id";
-            return Err(Failure::new(ErrorCategory::Protocol, message).into());
-        };
-        self.session_id = Some(id);
-        let mut options = opened.config_options.into_iter();
-        if let Some(option) = options
-            .find(|option| option.category.as_deref() == Some("model") || option.id == "model")
-        {
-            self.model = option.current_value;
-            self.model_option = Some(option.id);
-            self.offered_models = option.options.into_iter().flat_map(values).collect();
-        } else if let Some(models) = opened.models {
-            self.model = models.current_model_id;
-            self.offered_models = models.available_models.into_iter().map(|m| m.model_id).collect();
-        }
+    fn open(&mut self, step: Step, mut opened: SessionOpened) -> Result<(), Setback> {
+        let unknown = || Setback::Lost("the agent does not know it".to_owned());
+        let given = opened.session_id.take().filter(|id| !id.is_empty());
+        let is_empty =
+            opened.models.is_none() && opened.modes.is_none() && opened.config_options.is_empty();
+        self.session_id = Some(match (step, &self.setup.resume) {
+            (Step::Fork, _) => given.ok_or_else(unknown)?,
+            (Step::Load, _) if is_empty && self.row.has(Quirk::ResumesAnySession) => {
+                return Err(unknown());
+            }
+            (_, Some(resume)) => resume.native_id.clone(),
+            (_, None) => given.ok_or_else(|| {
+                let message = "the agent's answer to `session/new` has no session id";
+                Failure::new(ErrorCategory::Protocol, message)
+            })?,
+        });
+        self.settings.absorb(opened);
         Ok(())
     }
 
     /// `Ok` if there is another way to try.
     fn refused(&mut self, step: Step, error: &rpc::Error) -> Result<(), Setback> {
-        let failure = self.classify(error);
+        let failure = self.advice.classify(error);
         let unknown_method = error.code == METHOD_NOT_FOUND;
+        let may_sign_in = self.initialized && self.authentication == Authentication::Unasked;
         match step {
+            _ if error.code == AUTH_REQUIRED && may_sign_in => {
+                self.authentication = Authentication::Due;
+            }
             Step::Resume if unknown_method => self.can_resume = false,
-            Step::SetModelOption if unknown_method => self.model_option = None,
+            Step::SetModelOption if unknown_method => self.settings.model.option = None,
             // Signing in cures this, so it must not cost the session.
             _ if failure.category == ErrorCategory::Auth => return Err(failure.into()),
-            Step::Initialize | Step::New => return Err(failure.into()),
-            Step::Resume | Step::Load => return Err(Setback::Lost(failure.message)),
+            Step::Resume | Step::Load | Step::Fork => return Err(Setback::Lost(failure.message)),
             Step::SetModelOption | Step::SetModel => {
-                return Err(self.model_refused(&failure, unknown_method).into());
+                let model = self.setup.model.as_deref().unwrap_or_default();
+                let cause = (!unknown_method).then_some(failure.message.as_str());
+                return Err(self.settings.model_refused(model, cause).into());
             }
+            Step::Authenticate => return Err(self.advice.refused_sign_in(failure.message).into()),
+            _ => return Err(failure.into()),
         }
         Ok(())
     }
-
-    fn model_refused(&self, cause: &Failure, unknown_method: bool) -> Failure {
-        let model = self.wanted_model.as_deref().unwrap_or_default();
-        let cause = if unknown_method { "it has no way to choose one" } else { &cause.message };
-        let hint = if unknown_method || self.offered_models.is_empty() {
-            "leave `model` out, and choose it in the agent's own settings".to_owned()
-        } else {
-            let (shown, rest) =
-                self.offered_models.split_at(self.offered_models.len().min(MAX_MODELS_IN_HINT));
-            let more = if rest.is_empty() { "" } else { " and more" };
-            format!("it offers {}{more}", shown.join(", "))
-        };
-        let message = format!("the agent refused the model `{model}`: {cause}");
-        Failure::new(ErrorCategory::Config, message).with_hint(hint)
-    }
 }
 
-fn values(choice: ConfigChoice) -> impl Iterator<Item = String> {
-    choice.value.into_iter().chain(choice.options.into_iter().filter_map(|choice| choice.value))
+fn in_session(id: Option<&String>, params: Value) -> Value {
+    let mut all = id.map_or_else(|| json!({}), |id| json!({"sessionId": id}));
+    super::row::merge(&mut all, params);
+    all
 }

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use hostler_protocol::{ItemKind, ItemStatus, TextField};
 use hostler_provider::{ItemReport, NotUnderstood, Output};
-use serde_json::value::RawValue;
 
-use super::wire::{Chunk, ChunkKind};
+use super::wire::ChunkKind;
 
 const MAX_REMEMBERED_IDS: usize = 64;
+const MAX_REMEMBERED_BYTES: usize = 64 << 10;
 
 struct Open {
     key: String,
@@ -25,27 +25,42 @@ pub(super) struct Messages {
     /// The newest message ids, each with its turn.
     ids: VecDeque<(String, u64)>,
     last_message_lacked_id: bool,
+    /// The head of the turn's last message.
+    last_message: String,
 }
 
 impl Messages {
     /// Refuses the tail of a message from an earlier turn.
     pub(super) fn append(
         &mut self,
-        chunk: &Chunk<'_>,
+        of: ChunkKind,
+        id: Option<&str>,
+        mut text: &str,
         out: &mut Output,
     ) -> Result<(), NotUnderstood> {
-        let id = chunk.message_id.map(RawValue::get);
         let continues = |open: &Open| id.is_none() || open.id.as_deref() == id;
-        if !self.slot(chunk.session_update).as_ref().is_some_and(continues) {
-            self.begin(chunk.session_update, id, out)?;
+        if !self.slot(of).as_ref().is_some_and(continues) {
+            // Some agents set a message off from the one before.
+            text = text.trim_start_matches('\n');
+            if text.is_empty() {
+                return Ok(());
+            }
+            self.begin(of, id, out)?;
         }
-        if chunk.session_update == ChunkKind::Message {
-            end(&mut self.thought, out);
+        if of == ChunkKind::Message {
+            end(&mut self.thought, ItemStatus::Completed, out);
+            if self.last_message.len() < MAX_REMEMBERED_BYTES {
+                self.last_message.push_str(text);
+            }
         }
-        if let Some(open) = self.slot(chunk.session_update) {
-            out.text(&open.key, open.kind.clone(), TextField::Text, &chunk.content.text);
+        if let Some(open) = self.slot(of) {
+            out.text(&open.key, open.kind.clone(), TextField::Text, text);
         }
         Ok(())
+    }
+
+    pub(super) fn last_message(&self) -> &str {
+        &self.last_message
     }
 
     fn slot(&mut self, kind: ChunkKind) -> &mut Option<Open> {
@@ -73,13 +88,14 @@ impl Messages {
         let kind = match of {
             ChunkKind::Message => {
                 self.last_message_lacked_id = id.is_none();
+                self.last_message.clear();
                 ItemKind::Message
             }
             ChunkKind::Thought => ItemKind::Reasoning,
         };
         self.count += 1;
         let open = Open { key: format!("{kind}-{}", self.count), kind, id: id.map(str::to_owned) };
-        end(&mut self.slot(of).replace(open), out);
+        end(&mut self.slot(of).replace(open), ItemStatus::Completed, out);
         Ok(())
     }
 
@@ -91,19 +107,26 @@ impl Messages {
 
     /// What follows is a new message.
     pub(super) fn interrupt(&mut self, out: &mut Output) {
-        end(&mut self.thought, out);
-        end(&mut self.message, out);
+        end(&mut self.thought, ItemStatus::Completed, out);
+        end(&mut self.message, ItemStatus::Completed, out);
+    }
+
+    /// A retry will say it all again.
+    pub(super) fn withdraw(&mut self, out: &mut Output) {
+        end(&mut self.thought, ItemStatus::Withdrawn, out);
+        end(&mut self.message, ItemStatus::Withdrawn, out);
     }
 
     /// The host closes what is open, in the way that suits the turn's outcome.
     pub(super) fn end_turn(&mut self) {
         (self.message, self.thought, self.last_message_lacked_id) = (None, None, false);
+        self.last_message.clear();
         self.turn += 1;
     }
 }
 
-fn end(slot: &mut Option<Open>, out: &mut Output) {
+fn end(slot: &mut Option<Open>, status: ItemStatus, out: &mut Output) {
     if let Some(Open { key, kind, .. }) = slot.take() {
-        out.report(ItemReport::new(key, kind).with_status(ItemStatus::Completed));
+        out.report(ItemReport::new(key, kind).with_status(status));
     }
 }

@@ -1,49 +1,97 @@
-//! The Agent Client Protocol, version 1, for any program that speaks it.
+//! The Agent Client Protocol, version 1, for any program that speaks it. What is particular to an agent is in its row.
 
+mod asks;
 mod failure;
 mod handshake;
+mod launch;
+mod mcp;
 mod messages;
-mod permissions;
 mod preamble;
 mod raw;
+mod requests;
+mod row;
 mod session;
+mod settings;
+mod tool;
 mod tools;
 mod turn;
 mod usage;
 mod wire;
 
-use hostler_protocol::{Capabilities, Failure, Mode};
-use hostler_provider::{Agent, Declaration, Dialect, Launch, Program, SessionSetup};
+use std::sync::Arc;
 
-/// Any agent that speaks ACP v1 on stdio. The config gives its `command`, and says what it can gate.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Acp;
+use hostler_protocol::{ErrorCategory, Failure};
+use hostler_provider::{
+    Agent, BadRow, Declaration, Dialect, Environment, Launch, Prompt, SessionSetup, SignIn,
+};
+use serde_json::Value;
+
+use self::row::Row;
+
+const BUILT_IN: [(&str, &str); 6] = [
+    ("gemini", include_str!("rows/gemini.toml")),
+    ("copilot", include_str!("rows/copilot.toml")),
+    ("opencode", include_str!("rows/opencode.toml")),
+    ("hermes", include_str!("rows/hermes.toml")),
+    ("grok", include_str!("rows/grok.toml")),
+    ("cursor", include_str!("rows/cursor.toml")),
+];
+
+/// An agent that speaks ACP v1 on stdio. The default one has an empty row, so the config must give its `command`.
+#[derive(Clone, Default)]
+pub struct Acp {
+    row: Arc<Row>,
+    /// The row as it was written, for a config to change.
+    table: Value,
+}
+
+impl Acp {
+    /// The agent whose row ships under this name.
+    pub fn built_in(name: &str) -> Result<Self, Box<Failure>> {
+        let refuse = |problem: &str| {
+            Failure::new(ErrorCategory::Config, format!("the built-in row `{name}`: {problem}"))
+        };
+        let found = BUILT_IN.iter().find(|(known, _)| *known == name);
+        let (_, text) = found.ok_or_else(|| refuse("there is none"))?;
+        let table = toml::from_str(text).map_err(|error| refuse(error.message()))?;
+        // Every start of hostler comes here, so a test checks these rows' patterns instead.
+        let row = Row::read(&table).map_err(|bad| refuse(&bad.problem))?;
+        Ok(Self { row: Arc::new(row), table })
+    }
+}
 
 impl Agent for Acp {
     fn declaration(&self) -> Declaration {
-        Declaration::new("ACP agent", capabilities(), Program::Configured)
+        self.row.declaration()
+    }
+
+    fn sign_in(&self, env: &Environment) -> SignIn {
+        launch::sign_in(&self.row, env)
+    }
+
+    fn with_row(&self, changes: &Value) -> Result<Self, BadRow> {
+        let mut table = self.table.clone();
+        row::merge(&mut table, changes.clone());
+        let row = Row::read(&table)?;
+        row.check()?;
+        Ok(Self { row: Arc::new(row), table })
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
-        Ok(Launch::new(Vec::new(), setup.env.clone()))
+        launch::prepare(&self.row, setup)
     }
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {
-        Box::new(session::Session::new(setup))
+        Box::new(session::Session::new(&self.row, setup))
     }
 }
 
-/// The host enforces the modes by answering requests. An agent's own modes mean what it likes, so none is set.
-fn capabilities() -> Capabilities {
-    let modes = [Mode::ReadOnly, Mode::Supervised, Mode::AcceptEdits, Mode::Full];
-    Capabilities::default().with_modes(modes).with_resume(true)
-}
-
 /// What a request to the agent was for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 enum Call {
     Handshake(handshake::Step),
     Prompt,
+    Steer(Prompt),
 }
 
 type Peer = hostler_provider::rpc::Peer<Call>;

@@ -1,5 +1,7 @@
 //! What ACP has no field for, and so goes into a prompt: instructions, a handoff, and the reasons for denials.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use hostler_provider::Prompt;
 use serde::{Deserialize, Serialize};
 
@@ -32,14 +34,35 @@ impl Denial {
 /// Each part stays until the agent is known to hold a prompt that had it.
 pub(super) struct Preamble {
     instructions: Option<String>,
+    /// The checksum of the instructions that the agent holds.
+    told: Option<u64>,
     denials: Vec<Denial>,
     /// Whether the prompt under way has all of the above.
     sent: bool,
 }
 
 impl Preamble {
-    pub(super) fn new(instructions: Option<String>, denials: Vec<Denial>) -> Self {
-        Self { instructions, denials, sent: false }
+    pub(super) fn new(
+        instructions: Option<String>,
+        told: Option<u64>,
+        denials: Vec<Denial>,
+    ) -> Self {
+        Self { instructions, told, denials, sent: false }
+    }
+
+    pub(super) fn told(&self) -> Option<u64> {
+        self.told
+    }
+
+    /// A summary may leave the instructions out.
+    pub(super) fn compacted(&mut self) {
+        self.told = None;
+    }
+
+    fn checksum(&self) -> Option<u64> {
+        let mut hasher = DefaultHasher::new();
+        self.instructions.as_ref()?.hash(&mut hasher);
+        Some(hasher.finish())
     }
 
     pub(super) fn add(&mut self, denial: Denial) {
@@ -57,16 +80,15 @@ impl Preamble {
     pub(super) fn before(&mut self, prompt: Prompt) -> Vec<Block> {
         self.denials = self.lasting_denials();
         // A slash command works only at the start, and may never reach the model.
-        let first_word = prompt.text.split_whitespace().next().unwrap_or_default();
-        self.sent = prompt.preface.is_some() || first_word.rfind('/') != Some(0);
-        let instructions = self.instructions.as_ref().filter(|_| self.sent);
+        self.sent = prompt.preface.is_some() || slash_command(&prompt.text).is_none();
+        let is_due = self.sent && self.told != self.checksum();
+        let instructions = self.instructions.as_ref().filter(|_| is_due);
         let parts = [
             instructions.map(|text| inert("instructions", text)),
-            prompt.preface.map(|text| inert("handoff", &text)),
             self.denials_text().filter(|_| self.sent),
-            Some(prompt.text),
         ];
-        parts.into_iter().flatten().map(|text| Block::Text { text }).collect()
+        let own = parts.into_iter().flatten().map(|text| Block::Text { text });
+        own.chain(blocks(prompt)).collect()
     }
 
     /// The prompt for an agent that ended its turn at a denial.
@@ -80,7 +102,7 @@ impl Preamble {
 
     pub(super) fn held(&mut self) {
         if std::mem::take(&mut self.sent) {
-            self.instructions = None;
+            self.told = self.checksum();
             self.denials.clear();
         }
     }
@@ -92,6 +114,29 @@ impl Preamble {
         let lines: Vec<_> = self.denials.iter().map(line).collect();
         (!lines.is_empty()).then(|| inert("denied", &lines.join("\n")))
     }
+}
+
+/// A prompt's own blocks.
+pub(super) fn blocks(prompt: Prompt) -> impl Iterator<Item = Block> {
+    let texts = prompt.preface.map(|text| inert("context", &text)).into_iter().chain([prompt.text]);
+    let images = prompt.images.into_iter();
+    let images = images.map(|it| Block::Image { media_type: it.media_type, data: it.base64 });
+    texts.map(|text| Block::Text { text }).chain(images)
+}
+
+/// A prompt without its images, as one text.
+pub(super) fn text(prompt: &Prompt) -> String {
+    prompt.preface.as_ref().map(|text| inert("context", text)).unwrap_or_default() + &prompt.text
+}
+
+/// The name of what an agent may take for a command.
+pub(super) fn slash_command(text: &str) -> Option<&str> {
+    text.split_whitespace().next()?.strip_prefix('/').filter(|name| !name.contains('/'))
+}
+
+/// The same words, which no agent takes for a command.
+pub(super) fn as_plain_text(text: &str) -> String {
+    format!("\u{2060}{text}")
 }
 
 /// The tag keeps a leading `/` from being a command, and a word joiner keeps `@path` from being a mention. The

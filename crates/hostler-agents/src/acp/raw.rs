@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::wire::Block;
+
 fn at<'a>(value: &'a Value, pointers: &[&str]) -> impl Iterator<Item = &'a Value> {
     pointers.iter().filter_map(|pointer| value.pointer(pointer))
 }
@@ -40,7 +42,22 @@ pub(super) fn cwd(input: &Value) -> Option<&str> {
 }
 
 pub(super) fn paths(input: &Value) -> impl Iterator<Item = &str> {
-    texts(input, &["/path", "/file_path", "/filePath", "/absolute_path", "/dir_path"])
+    const PLACES: &[&str] = &[
+        "/path",
+        "/file_path",
+        "/filePath",
+        "/absolute_path",
+        "/dir_path",
+        "/target_file",
+        "/target_directory",
+    ];
+    texts(input, PLACES)
+}
+
+/// An MCP tool's own content blocks.
+pub(super) fn blocks(output: &Value) -> impl Iterator<Item = Block> {
+    let blocks = at(output, &["/contents", "/content"]).filter_map(Value::as_array).flatten();
+    blocks.filter_map(|block| Block::deserialize(block).ok())
 }
 
 pub(super) fn exit_code(output: &Value) -> Option<i32> {
@@ -58,7 +75,7 @@ pub(super) fn exit_code(output: &Value) -> Option<i32> {
 
 pub(super) fn output(output: &Value) -> Option<String> {
     let streams = || Some(texts(output, &["/stdout", "/stderr"]).collect::<String>());
-    let whole = texts(output, &["", "/output", "/aggregated_output", "/error"]).next();
+    let whole = texts(output, &["", "/output", "/aggregated_output", "/error", "/message"]).next();
     whole.map(str::to_owned).or_else(streams).filter(|text| !text.is_empty())
 }
 

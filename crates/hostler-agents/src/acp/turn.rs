@@ -1,5 +1,6 @@
 //! Where a turn stands, and its one timer.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use hostler_provider::{Output, Prompt, TurnEnd};
@@ -27,28 +28,59 @@ pub(super) enum Stage {
 
 pub(super) struct Turn {
     pub(super) stage: Stage,
+    /// Its text is the agent's account of a compaction.
+    pub(super) is_compaction: bool,
+    /// The last prompt, if it starts like a command.
+    pub(super) command: Option<Prompt>,
+    /// The prompts that have no response yet: more than one after a steer.
+    pub(super) open_prompts: u32,
+    /// Those that the agent does not have yet.
+    pub(super) steers: VecDeque<Prompt>,
     /// The agent has shown that it holds the last prompt sent.
     pub(super) held: bool,
+    pub(super) was_ever_held: bool,
+    /// The agent has said or done something.
+    pub(super) has_news: bool,
     /// Something was denied in answer to the last prompt sent.
     pub(super) had_denial: bool,
     /// The agent has neither spoken nor begun a call since that denial.
     pub(super) stopped_at_denial: bool,
+    /// Since the last tool call.
+    pub(super) retries: u32,
+    pub(super) suspect: Option<Suspect>,
+    /// How the turn ends, if it was the dialect that cancelled it.
+    pub(super) verdict: Option<TurnEnd>,
     follow_ups: u32,
 }
 
+/// A chunk that reads like a failure. It is one only if nothing follows it.
+pub(super) struct Suspect {
+    pub(super) text: String,
+    pub(super) message: String,
+}
+
 impl Turn {
-    pub(super) fn new(prompt: Prompt) -> Self {
-        let stage = Stage::Waiting(prompt);
-        Self { stage, held: false, had_denial: false, stopped_at_denial: false, follow_ups: 0 }
+    pub(super) fn new(prompt: Prompt, is_compaction: bool) -> Self {
+        Self {
+            stage: Stage::Waiting(prompt),
+            is_compaction,
+            command: None,
+            open_prompts: 0,
+            steers: VecDeque::new(),
+            held: false,
+            was_ever_held: false,
+            has_news: false,
+            had_denial: false,
+            stopped_at_denial: false,
+            retries: 0,
+            suspect: None,
+            verdict: None,
+            follow_ups: 0,
+        }
     }
 
     pub(super) fn is_cancelling(&self) -> bool {
         matches!(self.stage, Stage::Cancelling(_))
-    }
-
-    /// Whether the agent holds the turn's own prompt.
-    pub(super) fn was_ever_held(&self) -> bool {
-        self.held || self.follow_ups > 0
     }
 
     /// Gives the prompt that waits, if one does.
@@ -80,14 +112,15 @@ impl Turn {
         }
     }
 
-    /// Runs again, if the agent gave up at a denial and has not done so too often.
+    /// Whether the agent gave up at a denial, and has not done so too often.
     pub(super) fn follow_up(&mut self) -> bool {
-        let goes_on = self.stopped_at_denial && self.follow_ups < MAX_FOLLOW_UPS;
-        if goes_on {
-            (self.held, self.had_denial, self.stopped_at_denial) = (false, false, false);
-            self.follow_ups += 1;
-            self.stage = Stage::Running;
-        }
-        goes_on
+        self.follow_ups += u32::from(self.stopped_at_denial);
+        self.stopped_at_denial && self.follow_ups <= MAX_FOLLOW_UPS
+    }
+
+    /// Another prompt follows in the same turn.
+    pub(super) fn run_again(&mut self) {
+        (self.held, self.had_denial, self.stopped_at_denial) = (false, false, false);
+        self.stage = Stage::Running;
     }
 }

@@ -2,22 +2,32 @@
 
 use hostler_protocol::{Cost, CostSource, Usage, UsageUpdate};
 
+use super::row::Counting;
 use super::wire::{self, Tokens};
 
 pub(super) struct Meter {
+    counting: Option<Counting>,
+    /// With [`Counting::Process`], the figures as last told.
+    told: [Option<u64>; 5],
     /// The session's cost when the turn began, and as last told.
     base_usd: f64,
     total_usd: f64,
-    /// An agent's tokens may cover its last model call, the turn or the session. Until a session has made a
-    /// second call, these are the same.
+    /// The tokens to come cover one model call. If the row does not say what they cover, that is known only in a
+    /// session's first call.
     in_first_call: bool,
     turn: UsageUpdate,
 }
 
 impl Meter {
-    pub(super) fn new(is_new_session: bool, total_usd: f64) -> Self {
-        let turn = UsageUpdate::new(Usage::default());
-        Self { base_usd: total_usd, total_usd, in_first_call: is_new_session, turn }
+    pub(super) fn new(counting: Option<Counting>, is_new_session: bool, total_usd: f64) -> Self {
+        Self {
+            counting,
+            told: [None; 5],
+            base_usd: total_usd,
+            total_usd,
+            in_first_call: is_new_session || counting.is_some(),
+            turn: UsageUpdate::new(Usage::default()),
+        }
     }
 
     pub(super) fn total_usd(&self) -> f64 {
@@ -30,7 +40,7 @@ impl Meter {
     }
 
     pub(super) fn end_turn(&mut self) {
-        *self = Self::new(false, self.total_usd);
+        *self = Self { told: self.told, ..Self::new(self.counting, false, self.total_usd) };
     }
 
     /// Takes a total that no turn of this process has added to.
@@ -59,17 +69,30 @@ impl Meter {
     /// `None` for zeros, which is how some agents say that they do not know.
     pub(super) fn add(&mut self, tokens: &Tokens) -> Option<UsageUpdate> {
         let (input, output) = Some(inclusive(tokens)).filter(|counts| *counts != (0, 0))?;
+        let (read, written) = (tokens.cached_read_tokens, tokens.cached_write_tokens);
+        let mut figures = [Some(input), Some(output), read, written, tokens.thought_tokens];
+        if self.counting == Some(Counting::Process) {
+            let before = std::mem::replace(&mut self.told, figures);
+            // A total that fell has started again.
+            if figures[0] >= before[0] {
+                for (figure, before) in figures.iter_mut().zip(before) {
+                    *figure = figure.map(|total| total.saturating_sub(before.unwrap_or(0)));
+                }
+            }
+        }
         let usage = &mut self.turn.usage;
-        for (sum, more) in [
-            (&mut usage.input_tokens, Some(input)),
-            (&mut usage.output_tokens, Some(output)),
-            (&mut usage.cache_read_tokens, tokens.cached_read_tokens),
-            (&mut usage.cache_write_tokens, tokens.cached_write_tokens),
-            (&mut usage.reasoning_tokens, tokens.thought_tokens),
-        ] {
+        let sums = [
+            &mut usage.input_tokens,
+            &mut usage.output_tokens,
+            &mut usage.cache_read_tokens,
+            &mut usage.cache_write_tokens,
+            &mut usage.reasoning_tokens,
+        ];
+        for (sum, more) in sums.into_iter().zip(figures) {
             *sum = more.map(|more| more.saturating_add(sum.unwrap_or(0))).or(*sum);
         }
-        usage.partial = !self.in_first_call;
+        let is_whole = matches!(self.counting, Some(Counting::Prompt | Counting::Process));
+        usage.partial = !is_whole && !self.in_first_call;
         Some(self.turn.clone())
     }
 }

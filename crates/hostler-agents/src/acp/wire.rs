@@ -44,13 +44,16 @@ lenient! {
         pub(super) session_capabilities: Option<SessionCapabilities>,
     }
 
+    #[derive(Default)]
     pub(super) struct SessionCapabilities {
+        pub(super) fork: Option<Offered>,
         pub(super) resume: Option<Offered>,
     }
 
     pub(super) struct Offered {}
 
     pub(super) struct AuthMethod {
+        pub(super) id: Option<String>,
         pub(super) name: String,
         pub(super) description: Option<String>,
     }
@@ -61,6 +64,11 @@ lenient! {
         pub(super) config_options: Vec<ConfigOption>,
         /// Like `session/set_model`, this has left the schema but not the agents.
         pub(super) models: Option<Models>,
+        pub(super) modes: Option<Modes>,
+    }
+
+    pub(super) struct Modes {
+        pub(super) current_mode_id: Option<String>,
     }
 
     pub(super) struct ConfigOption {
@@ -73,6 +81,7 @@ lenient! {
     /// A value, or a group of them.
     pub(super) struct ConfigChoice {
         pub(super) value: Option<String>,
+        pub(super) name: Option<String>,
         pub(super) options: Vec<ConfigChoice>,
     }
 
@@ -83,6 +92,15 @@ lenient! {
 
     pub(super) struct Model {
         pub(super) model_id: String,
+        pub(super) name: Option<String>,
+    }
+
+    pub(super) struct Commands {
+        pub(super) available_commands: Vec<SlashCommand>,
+    }
+
+    pub(super) struct SlashCommand {
+        pub(super) name: String,
     }
 }
 
@@ -92,14 +110,22 @@ lenient! {
     pub(super) struct PromptResponse {
         pub(super) stop_reason: Option<String>,
         pub(super) usage: Option<Tokens>,
+        #[serde(rename = "_meta")]
+        pub(super) meta: Option<ResponseMeta>,
+    }
+
+    pub(super) struct ResponseMeta {
+        pub(super) usage: Option<Tokens>,
     }
 
     pub(super) struct Tokens {
         pub(super) input_tokens: u64,
         pub(super) output_tokens: u64,
         pub(super) total_tokens: Option<u64>,
+        #[serde(alias = "reasoningTokens")]
         pub(super) thought_tokens: Option<u64>,
         pub(super) cached_read_tokens: Option<u64>,
+        #[serde(alias = "cacheCreationTokens")]
         pub(super) cached_write_tokens: Option<u64>,
     }
 
@@ -132,7 +158,8 @@ lenient! {
     }
 
     pub(super) struct PermissionRequest {
-        pub(super) tool_call: ToolCall,
+        pub(super) session_id: Option<String>,
+        pub(super) tool_call: Value,
         pub(super) options: Vec<PermissionOption>,
     }
 
@@ -145,19 +172,34 @@ lenient! {
         pub(super) request_id: Id,
     }
 
+    /// A list of things to do.
     pub(super) struct Plan {
+        #[serde(alias = "todos")]
         pub(super) entries: Vec<PlanEntry>,
+        /// The entries change those with their ids, and the others stay.
+        pub(super) merge: Option<bool>,
     }
 
-    #[derive(Serialize)]
     pub(super) struct PlanEntry {
+        pub(super) id: Option<String>,
         pub(super) content: String,
         pub(super) status: String,
+    }
+
+    pub(super) struct ContentUpdate {
+        pub(super) content: Block,
     }
 
     pub(super) struct Notice {
         pub(super) title: String,
         pub(super) description: Option<String>,
+    }
+}
+
+impl PromptResponse {
+    /// `usage` is not yet stable in ACP, so some agents keep it in `_meta`.
+    pub(super) fn tokens(&self) -> Option<&Tokens> {
+        self.usage.as_ref().or_else(|| self.meta.as_ref()?.usage.as_ref())
     }
 }
 
@@ -208,7 +250,14 @@ pub(super) struct Diff {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Block {
-    Text { text: String },
+    Text {
+        text: String,
+    },
+    Image {
+        #[serde(rename = "mimeType")]
+        media_type: String,
+        data: String,
+    },
 }
 
 /// The params of `session/update`.

@@ -7,8 +7,9 @@ pub(crate) fn named(name: &str) -> Option<Box<dyn Agent>> {
     let agents: Vec<(&str, Box<dyn Agent>)> = vec![
         ("claude", Box::new(hostler_agents::Claude)),
         ("codex", Box::new(hostler_agents::Codex::default())),
-        ("opencode", Box::new(hostler_agents::Acp)),
         ("pi", Box::new(hostler_agents::Pi)),
+        ("acp", Box::new(hostler_agents::Acp::default())),
     ];
-    agents.into_iter().find_map(|(known, agent)| (known == name).then_some(agent))
+    let found = agents.into_iter().find_map(|(known, agent)| (known == name).then_some(agent));
+    found.or_else(|| Some(Box::new(hostler_agents::Acp::built_in(name).ok()?)))
 }

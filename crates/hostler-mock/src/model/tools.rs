@@ -16,13 +16,13 @@ const SHELL_TOOLS: &[&str] = &[
     "run_terminal_cmd",
     "run_terminal_command",
 ];
-const READ_TOOLS: &[&str] = &["read", "read_file"];
+const READ_TOOLS: &[&str] = &["read", "read_file", "view"];
 const WRITE_TOOLS: &[&str] = &["write", "write_file", "create"];
-const EDIT_TOOLS: &[&str] = &["edit", "replace"];
+const EDIT_TOOLS: &[&str] = &["edit", "replace", "search_replace", "patch"];
 
 // Names that they give the arguments. The first is used when the schema has none of them.
 const COMMAND: &[&str] = &["command", "cmd"];
-const PATH: &[&str] = &["file_path", "filePath", "path"];
+const PATH: &[&str] = &["file_path", "filePath", "path", "target_file"];
 const CONTENT: &[&str] = &["content", "file_text"];
 const OLD: &[&str] = &["old_string", "oldString", "old_str", "oldText"];
 const NEW: &[&str] = &["new_string", "newString", "new_str", "newText"];
@@ -150,12 +150,14 @@ impl Tool {
             arguments.insert((*name).into(), value);
         }
         for name in &self.schema.required {
-            arguments.entry(name).or_insert(match self.schema.type_of(name).as_str() {
+            let default = self.schema.properties.get(name).and_then(|it| it.get("default"));
+            let made_up = match self.schema.type_of(name).as_str() {
                 "boolean" => json!(false),
                 "integer" | "number" => json!(10_000),
                 _ if self.schema.takes_null(name) => Value::Null,
                 _ => json!("scripted"),
-            });
+            };
+            arguments.entry(name).or_insert(default.cloned().unwrap_or(made_up));
         }
         self.call(arguments.into())
     }

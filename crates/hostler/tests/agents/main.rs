@@ -23,7 +23,7 @@ macro_rules! table {
 }
 
 table!(
-    [claude, codex, opencode, pi],
+    [claude, codex, gemini, copilot, opencode, pi, hermes, grok],
     [
         turns::text_and_reasoning_stream,
         turns::a_command_has_output_and_exit_code,

@@ -32,7 +32,8 @@ fn errors_are_sorted_by_code_status_and_words() {
     ] {
         let error = json!({"error": {"code": code, "message": message, "data": data}});
         let failure = running().respond(error).failure();
-        assert_eq!(failure.hint.is_some(), category == Auth, "{message}");
+        let host_has_none = [Auth, InvalidRequest, Protocol, Unknown].contains(&category);
+        assert_eq!(failure.hint.is_some(), host_has_none, "{message}");
         assert_eq!((failure.category, failure.status), (category, status), "{message} {data}");
     }
 }

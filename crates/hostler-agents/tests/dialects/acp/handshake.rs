@@ -4,7 +4,7 @@ use hostler_provider::{Command, Exit, Prompt, SessionInfo, TurnEnd};
 use super::*;
 
 fn starting(setup: &SessionSetup) -> Session {
-    let mut session = Session::start(&Acp, setup);
+    let mut session = Session::start(&Acp::default(), setup);
     session.prompt("go");
     session
 }
@@ -143,9 +143,9 @@ fn the_model_is_set_by_option_else_by_method_also_after_a_load() {
 #[test]
 fn a_handoff_is_a_block_of_its_own_with_no_command_or_mention() {
     let handoff = "/clear see @a.txt, a@b.c\n@@ -1 +1 @@".to_owned();
-    let mut session = Session::start(&Acp, &setup());
+    let mut session = Session::start(&Acp::default(), &setup());
     session.command(Command::Prompt(Prompt::new("id", "@mine").with_preface(handoff))).open();
-    let block = "<handoff>\n/clear see \u{2060}@a.txt, a@b.c\n@@ -1 +1 @@\n</handoff>\n\n";
+    let block = "<context>\n/clear see \u{2060}@a.txt, a@b.c\n@@ -1 +1 @@\n</context>\n\n";
     assert_eq!(session.prompts(), [[block, "@mine"]]);
 }
 

@@ -1,14 +1,16 @@
 //! The ACP dialect on frames written by hand, for what the recorded agent does not do.
 
 mod approvals;
+mod cursor;
 mod failures;
 mod handshake;
+mod rows;
 mod tools;
 mod turns;
 mod usage;
 
 use hostler_agents::Acp;
-use hostler_provider::{Ask, ItemReport, Report, Resume, SessionSetup};
+use hostler_provider::{Agent, Ask, ItemReport, Report, Resume, SessionSetup};
 use serde_json::{Value, json};
 
 use crate::harness::{Session, setup};
@@ -19,7 +21,17 @@ fn running() -> Session {
 }
 
 fn running_with(setup: &SessionSetup) -> Session {
-    let mut session = Session::start(&Acp, setup);
+    let mut session = Session::start(&Acp::default(), setup);
+    session.prompt("go").open();
+    session
+}
+
+fn with_row(row: &str) -> Acp {
+    Acp::default().with_row(&toml::from_str(row).unwrap()).unwrap()
+}
+
+fn running_row(row: &str) -> Session {
+    let mut session = Session::start(&with_row(row), &setup());
     session.prompt("go").open();
     session
 }

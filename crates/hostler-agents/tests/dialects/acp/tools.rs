@@ -137,5 +137,6 @@ fn a_plan_is_a_list_of_todos() {
         json!([{"content": "a", "status": "completed"}, {"content": "b", "status": "pending"}]);
     let item = running().update("plan", json!({"entries": entries})).items().remove(0);
     assert_eq!((item.kind, item.title.as_deref()), (ItemKind::Todos, Some("1 of 2 done")));
-    assert_eq!(item.fields.input, Some(json!({"todos": entries})));
+    let todos = json!([{"text": "a", "status": "completed"}, {"text": "b", "status": "pending"}]);
+    assert_eq!(json!(item.fields.todos), todos);
 }

@@ -36,7 +36,7 @@ fn a_turn_costs_what_it_added_to_the_total_in_any_process() {
 
 #[test]
 fn a_total_in_the_replay_is_the_base() {
-    let mut session = Session::start(&Acp, &setup().with_resume(Resume::new("s")));
+    let mut session = Session::start(&Acp::default(), &setup().with_resume(Resume::new("s")));
     session.prompt("go").initialized(json!({"loadSession": true}));
     session.update("usage_update", total(2.0, "USD")).result(json!({}));
     assert_eq!(cost_at(&mut session, 2.5), 0.5);

@@ -2,11 +2,19 @@
 
 mod claude;
 mod codex;
+mod copilot;
+mod gemini;
+mod grok;
+mod hermes;
 mod opencode;
 mod pi;
 
 pub(crate) use claude::claude;
 pub(crate) use codex::codex;
+pub(crate) use copilot::copilot;
+pub(crate) use gemini::gemini;
+pub(crate) use grok::grok;
+pub(crate) use hermes::hermes;
 pub(crate) use opencode::opencode;
 pub(crate) use pi::pi;
 
@@ -15,7 +23,7 @@ pub(crate) struct Agent {
     /// Its provider's table, in which `@URL` is the scripted model's and `TEST_KEY` holds the key.
     pub(crate) config: &'static str,
     /// A table without `base_url` or `key`, whose `env` gives it a key of its own for the scripted model, and a
-    /// model that it then lists. It is there if, and only if, the agent declares `models`.
+    /// model that it then lists. It is there if, and only if, the agent declares `models` as verified.
     pub(crate) own_account: Option<(&'static str, &'static str)>,
     /// The user's own settings for it, by their paths under the world's root.
     pub(crate) files: &'static [(&'static str, &'static str)],
@@ -26,6 +34,13 @@ pub(crate) struct Agent {
     /// It tells the tokens of all of a turn's model calls.
     pub(crate) counts_whole_turns: bool,
     pub(crate) hides_key_from_shell: bool,
+    pub(crate) tells_exit_codes: bool,
+    /// The model gets a denial's reason in the same turn, and not only with the next prompt.
+    pub(crate) hears_denials_at_once: bool,
+    /// It says why a turn failed even when some of the answer had come.
+    pub(crate) explains_late_failures: bool,
+    /// The directive that calls the tool `@TOOL` of the MCP server `lab`.
+    pub(crate) mcp_call: &'static str,
     /// After a cut stream it asks again without streaming, which the scripted model does not cut.
     pub(crate) retries_unstreamed: bool,
     /// The end of background work makes it start a turn by itself.
@@ -65,6 +80,10 @@ impl Agent {
             workspace_hook: None,
             counts_whole_turns: true,
             hides_key_from_shell: true,
+            tells_exit_codes: true,
+            hears_denials_at_once: true,
+            explains_late_failures: true,
+            mcp_call: "[[tool @TOOL]]",
             retries_unstreamed: false,
             wakes_after_background: false,
             shows_tool_images: true,

@@ -10,7 +10,9 @@ pub(crate) fn it_tells_its_version_models_and_limits(stage: Stage) {
     assert_eq!(provider["status"], "ready", "{provider}");
     assert!(provider["version"].as_str().unwrap().starts_with(char::is_numeric), "{provider}");
 
-    assert_eq!(stage.has("models"), stage.agent.own_account.is_some());
+    let unverified = &provider["capabilities"]["unverified"];
+    let needs_account = unverified.as_array().is_some_and(|all| all.contains(&json!("models")));
+    assert_eq!(stage.has("models") && !needs_account, stage.agent.own_account.is_some());
     if let Some((config, model)) = stage.agent.own_account {
         stage.use_table(config, "");
         let list = ask("models");

@@ -103,7 +103,8 @@ pub(crate) fn a_500_fails(stage: Stage) {
 pub(crate) fn a_cut_stream_is_no_answer(stage: Stage) {
     let prompt = "MARK-one [[say half an answer]] [[cut]]";
     if !stage.agent.retries_unstreamed {
-        return assert_eq!(fail(&stage, prompt), "network");
+        let category = if stage.agent.explains_late_failures { "network" } else { "unknown" };
+        return assert_eq!(fail(&stage, prompt), category);
     }
     let events = stage.run(&[prompt]).exits(0).events();
     let ended = events.of("item.ended");

@@ -22,7 +22,10 @@ pub(crate) fn a_denied_command_does_not_run(stage: Stage) {
     stage.hostler(&["answer", &thread, "deny", "--message", "MARK-reason"]).exits(0);
     let events = stage.hostler(&["attach", "--json", &thread]).exits(0).events();
     assert_eq!((&events.item("command")["status"], stage.has_file("a")), (&json!("denied"), false));
-    assert!(stage.requests().contains("MARK-reason"));
+    assert_eq!(stage.requests().contains("MARK-reason"), stage.agent.hears_denials_at_once);
+    if !stage.agent.hears_denials_at_once {
+        assert_eq!(stage.warm_turn(&["--thread", &thread, "[[recall]]"]).text(), "MARK-reason");
+    }
 }
 
 pub(crate) fn modes_and_rules_hold(stage: Stage) {
@@ -68,13 +71,15 @@ pub(crate) fn only_a_trusted_folder_runs_its_settings(stage: Stage) {
         );
     };
     stage.write(&format!("work/{file}"), content);
-    let events = stage.run(&["[[recall]]"]).exits(0).events();
-    assert_eq!(events.text(), "MARK-instructions");
-    if events.last("session.started")["capabilities"]["folder_trust"] == true {
-        assert!(events.has_notice("untrusted") && !stage.has_file("hooked"), "{events:?}");
+    if stage.capabilities()["folder_trust"] == true {
+        let events = stage.run(&["[[recall]]"]).exits(0).events();
+        assert_eq!(events.text(), "MARK-instructions");
+        assert!(events.has_notice("untrusted"), "{events:?}");
     } else {
-        assert!(events.has_notice("unenforced"), "{events:?}");
+        let refusal = stage.run(&["[[recall]]"]).events();
+        assert_eq!(refusal.last("error")["error"]["code"], "untrusted");
     }
+    assert!(!stage.has_file("hooked"));
 
     stage.hostler(&["trust"]).exits(0);
     let events = stage.run(&["[[recall]]"]).exits(0).events();

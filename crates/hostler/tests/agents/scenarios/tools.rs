@@ -31,8 +31,9 @@ pub(crate) fn mcp_servers_serve(stage: Stage) {
             assert!(stage.run(&["hi"]).exits(0).events().has_notice("withheld"));
             continue;
         }
-        let prompt = "[[tool picture]] [[tool ping]] [[result]]";
-        let thread = stage.detach(&["--allow", "tool(lab.*)", prompt]);
+        let call = |tool: &str| stage.agent.mcp_call.replace("@TOOL", tool);
+        let prompt = format!("{} {} [[result]]", call("picture"), call("ping"));
+        let thread = stage.detach(&["--allow", "tool(lab.*)", &prompt]);
         let events = stage.await_completion(&thread);
         assert!(events.text().contains(&hostler_mock::fingerprint(TOKEN)), "{control}: {events:?}");
         assert_eq!(
@@ -51,7 +52,7 @@ pub(crate) fn mcp_servers_serve(stage: Stage) {
                 &thread,
                 "--allow",
                 "tool(lab.*)",
-                "[[tool form]] [[result]]",
+                &format!("{} [[result]]", call("form")),
             ]);
             assert_eq!(stage.await_request(&thread)["schema"]["required"], json!(["name"]));
             stage

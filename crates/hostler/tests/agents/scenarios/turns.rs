@@ -15,9 +15,14 @@ pub(crate) fn a_command_has_output_and_exit_code(stage: Stage) {
     let prompt = "[[shell echo out$((1+1)); exit 3]] [[say done]]";
     let events = stage.run(&["--mode", "full", prompt]).exits(0).events();
     let command = events.item("command");
+    let (code, status) = if stage.agent.tells_exit_codes {
+        (json!(3), "failed")
+    } else {
+        (json!(null), "completed")
+    };
     assert_eq!(
         [&command["command"], &command["exit_code"], &command["status"]],
-        [&json!("echo out$((1+1)); exit 3"), &json!(3), &json!("failed")]
+        [&json!("echo out$((1+1)); exit 3"), &code, &json!(status)]
     );
     assert_eq!((command["output"].as_str().unwrap().trim(), events.text()), ("out2", "done"));
 

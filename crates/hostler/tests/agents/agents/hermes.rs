@@ -1,0 +1,28 @@
+use super::{Agent, Scripts};
+
+pub(crate) fn hermes() -> Agent {
+    Agent {
+        config: r#"
+base_url = "@URL"
+key = { env = "TEST_KEY" }
+model = "scripted-1"
+context_window = 128000
+row.launch.always.files."config.yaml".agent.api_max_retries = 1
+"#,
+        own_account: Some((
+            r#"
+row.launch.always.files."config.yaml".model = { provider = "custom", default = "scripted-1", base_url = "@URL/v1" }
+"#,
+            "custom:scripted-1",
+        )),
+        hears_denials_at_once: false,
+        explains_late_failures: false,
+        scripts: Scripts {
+            todos: Some(
+                r#"[[tool todo {"todos": [{"id": "1", "content": "first", "status": "pending"}]}]]"#,
+            ),
+            ..Scripts::default()
+        },
+        ..Agent::usual("hermes", "home/.hermes")
+    }
+}
