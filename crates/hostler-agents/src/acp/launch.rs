@@ -21,7 +21,9 @@ const MCP_CONFIG: &str = "mcp-servers.json";
 pub(super) fn sign_in(row: &Row, env: &Environment) -> SignIn {
     let (variables, files) = (&row.sign_in.variables, &row.sign_in.files);
     let text = |path: &str| read_text(&home(row, env)?.join(path)).ok();
-    if variables.iter().any(|name| env.get(name).is_some())
+    let needs_none = files.is_empty() && row.sign_in.login.is_none();
+    if needs_none
+        || variables.iter().any(|name| env.get(name).is_some())
         || files
             .iter()
             .any(|(path, pattern)| text(path).is_some_and(|it| pattern.find(&it).is_some()))

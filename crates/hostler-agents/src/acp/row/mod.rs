@@ -75,7 +75,7 @@ struct Version {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct SignIn {
     pub(super) hint: Option<String>,
-    login: Option<Vec<String>>,
+    pub(super) login: Option<Vec<String>>,
     logout: Option<Vec<String>>,
     /// The id for `authenticate`.
     pub(super) method: Option<String>,
