@@ -37,8 +37,8 @@ pub(super) struct Preamble {
     /// The checksum of the instructions that the agent holds.
     told: Option<u64>,
     denials: Vec<Denial>,
-    /// Whether the prompt under way has all of the above.
-    sent: bool,
+    /// If the prompt under way has the above, how many of the denials.
+    sent: Option<usize>,
 }
 
 impl Preamble {
@@ -47,7 +47,7 @@ impl Preamble {
         told: Option<u64>,
         denials: Vec<Denial>,
     ) -> Self {
-        Self { instructions, told, denials, sent: false }
+        Self { instructions, told, denials, sent: None }
     }
 
     pub(super) fn told(&self) -> Option<u64> {
@@ -68,6 +68,7 @@ impl Preamble {
     pub(super) fn add(&mut self, denial: Denial) {
         if self.denials.len() >= MAX_DENIALS {
             self.denials.remove(0);
+            self.sent = self.sent.map(|count| count.saturating_sub(1));
         }
         self.denials.push(denial);
     }
@@ -80,12 +81,13 @@ impl Preamble {
     pub(super) fn before(&mut self, prompt: Prompt) -> Vec<Block> {
         self.denials = self.lasting_denials();
         // A slash command works only at the start, and may never reach the model.
-        self.sent = prompt.preface.is_some() || slash_command(&prompt.text).is_none();
-        let is_due = self.sent && self.told != self.checksum();
+        let has_room = prompt.preface.is_some() || slash_command(&prompt.text).is_none();
+        self.sent = has_room.then_some(self.denials.len());
+        let is_due = has_room && self.told != self.checksum();
         let instructions = self.instructions.as_ref().filter(|_| is_due);
         let parts = [
             instructions.map(|text| inert("instructions", text)),
-            self.denials_text().filter(|_| self.sent),
+            self.denials_text().filter(|_| has_room),
         ];
         let own = parts.into_iter().flatten().map(|text| Block::Text { text });
         own.chain(blocks(prompt)).collect()
@@ -93,7 +95,7 @@ impl Preamble {
 
     /// The prompt for an agent that ended its turn at a denial.
     pub(super) fn follow_up(&mut self) -> Vec<Block> {
-        self.sent = true;
+        self.sent = Some(self.denials.len());
         let denials = self.denials_text().unwrap_or_default();
         let text =
             format!("{denials}Do not try that again. Go on without it, or say what you need.");
@@ -101,9 +103,9 @@ impl Preamble {
     }
 
     pub(super) fn held(&mut self) {
-        if std::mem::take(&mut self.sent) {
+        if let Some(count) = self.sent.take() {
             self.told = self.checksum();
-            self.denials.clear();
+            self.denials.drain(..count);
         }
     }
 

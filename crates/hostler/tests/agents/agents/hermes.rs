@@ -11,6 +11,7 @@ row.launch.always.files."config.yaml".agent.api_max_retries = 1
 "#,
         own_account: Some((
             r#"
+env.HERMES_INFERENCE_PROVIDER = "custom"
 row.launch.always.files."config.yaml".model = { provider = "custom", default = "scripted-1", base_url = "@URL/v1" }
 "#,
             "custom:scripted-1",
