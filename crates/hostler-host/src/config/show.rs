@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hostler_protocol::{ModelInfo, OptionInfo, Thinking};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table};
 
 use super::values::{looks_secret, url_password};
@@ -59,9 +59,8 @@ impl Profile {
             "unenforced": unenforced.then_some(true),
         });
         let mut text = table(name, &keys);
-        let row: Map<_, _> =
-            rows.iter().filter_map(Value::as_object).flatten().map(masked_entry).collect();
-        if let Some(row) = to_toml(&Value::Object(row)).filter(|row| !is_empty(row)) {
+        let row = masked(&rows.iter().fold(json!({}), merged), false);
+        if let Some(row) = to_toml(&row).filter(|row| !is_empty(row)) {
             text += &format!("row = {row}\n");
         }
         text
@@ -79,6 +78,18 @@ pub(super) fn table(name: &str, keys: &Value) -> String {
     let mut document = DocumentMut::new();
     document.insert("providers", Item::Table(providers));
     document.to_string()
+}
+
+/// Tables add up at every depth, and any other value replaces the earlier one.
+fn merged(earlier: Value, later: &Value) -> Value {
+    let (Value::Object(mut table), Value::Object(changes)) = (earlier, later) else {
+        return later.clone();
+    };
+    for (key, change) in changes {
+        let value = table.entry(key).or_insert(Value::Null);
+        *value = merged(value.take(), change);
+    }
+    table.into()
 }
 
 fn is_empty(value: &toml_edit::Value) -> bool {
@@ -171,4 +182,15 @@ fn masked_entry((key, value): (&String, &Value)) -> (String, Value) {
 fn holds_secret(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
     url_password(text).is_some() || (text.contains([' ', '=', ':']) && words.any(looks_secret))
+}
+
+#[cfg(test)]
+#[test]
+fn rows_add_up_and_keep_no_secret() {
+    let rows = [
+        json!({"a": {"b": 1, "c": [1]}, "headers": {"x": "value"}}),
+        json!({"a": {"c": [2], "api_key": "value"}}),
+    ];
+    let row = masked(&rows.iter().fold(json!({}), merged), false);
+    assert_eq!(row, json!({"a": {"b": 1, "c": [2], "api_key": MASK}, "headers": {"x": MASK}}));
 }
