@@ -20,14 +20,17 @@ impl Selection {
         let named = settings.model.as_deref().filter(|name| *name != DEFAULT_MODEL);
         let named = named.or(models.configured());
         let model = models.describe(named);
+        let chosen = &settings.options.model_options;
+        // An agent that chooses its model may have the user's own values for it, which a default would override.
         let mut options: BTreeMap<_, _> = model
             .options
             .iter()
+            .filter(|option| named.is_some() || chosen.contains_key(&option.id))
             .filter_map(|option| Some((option.id.clone(), option.default.clone()?)))
             .collect();
         let owner = named.map_or(&settings.provider, |_| &model.id);
         let mut changes = Vec::new();
-        for (id, value) in &settings.options.model_options {
+        for (id, value) in chosen {
             let message = match model.options.iter().find(|option| option.id == *id) {
                 Some(option) if fits(option, value) => {
                     options.insert(id.clone(), value.clone());

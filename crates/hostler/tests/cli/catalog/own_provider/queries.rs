@@ -55,7 +55,8 @@ async fn the_newer_of_discovery_and_catalog_holds_and_a_failure_changes_nothing(
     let newest = ModelInfo::new("big-2")
         .with_aliases(strings(&["big"]))
         .with_default(true)
-        .with_context_window(2000);
+        .with_context_window(2000)
+        .thinking_by(Thinking::Switch, &[], Some("true"));
     let known = ModelInfo::new("big-1").thinking_by(Thinking::Levels, &["max"], Some("max"));
     stage.answers(Report::Models(vec![newest, known]));
     for _ in 0..2 {
@@ -65,8 +66,9 @@ async fn the_newer_of_discovery_and_catalog_holds_and_a_failure_changes_nothing(
         );
         assert_eq!(stage.sessions(), 3);
     }
-    assert_eq!(stage.selection("tool:big", &[]).await, "big-2 2000 !0");
+    assert_eq!(stage.selection("tool:big", &[]).await, "big-2 2000 thinking=true !0");
     assert_eq!(stage.selection("tool", &[]).await, "- 2000 !0");
+    assert_eq!(stage.selection("tool", &[("thinking", "x")]).await, "- 2000 thinking=true !1");
     assert_eq!(stage.selection("tool:big-1", &[]).await, "big-1 1000 thinking=max !0");
 
     stage.tool.declaration.catalog.as_mut().unwrap().as_of = jiff::Timestamp::now().into();
