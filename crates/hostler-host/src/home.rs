@@ -59,6 +59,16 @@ impl Home {
         self.state.join("cache")
     }
 
+    /// Has a file for each provider that is resting.
+    pub(crate) fn rests(&self) -> PathBuf {
+        self.state.join("resting")
+    }
+
+    /// Has a locked file for each detached turn that runs or waits under `max_concurrent`.
+    pub(crate) fn slots(&self) -> PathBuf {
+        self.state.join("slots")
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }

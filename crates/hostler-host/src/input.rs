@@ -34,7 +34,7 @@ pub(crate) struct Input {
     pub(crate) text: String,
     pub(crate) attachments: Vec<Attachment>,
     /// The host's own paragraphs, which go before the text.
-    pub(crate) preface: Vec<String>,
+    preface: Vec<String>,
     images: Vec<Image>,
 }
 
@@ -106,8 +106,9 @@ impl Input {
         Ok(input)
     }
 
-    pub(crate) fn prompt(&self, handoff: Option<String>) -> Prompt {
-        let preface: Vec<_> = handoff.into_iter().chain(self.preface.iter().cloned()).collect();
+    pub(crate) fn prompt(&self, handoff: Option<String>, answer_form: Option<String>) -> Prompt {
+        let preface: Vec<_> =
+            handoff.into_iter().chain(self.preface.iter().cloned()).chain(answer_form).collect();
         Prompt::new(uuid::Uuid::new_v4().to_string(), &self.text)
             .with_preface((!preface.is_empty()).then(|| preface.join("\n\n")))
             .with_images(self.images.clone())

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use derive_setters::Setters;
-use hostler_protocol::Mode;
+use hostler_protocol::{Budget, Mode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// How to run one turn. Provider, model and its options, mode, instructions, `base_url` and `key_env` stay with the
+/// How to run one turn. Provider, model and its options, mode, instructions, fallback, `base_url` and `key_env` stay with the
 /// thread.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
@@ -37,12 +37,23 @@ pub struct TurnOptions {
     pub pass_env: Vec<String>,
     /// Load the folder's own hooks and agent settings, whether or not it is trusted.
     pub trust: bool,
+    /// The providers that take over when one is out of quota or down, in place of the config's. Each is `PROVIDER` or
+    /// `PROVIDER:MODEL`.
+    pub fallback: Option<Vec<String>>,
+    /// When every provider is resting, wait for the first to come back.
+    pub wait_for_quota: bool,
+    /// For this turn, in place of the config's.
+    pub budget: Budget,
+    /// Only text is wanted. The agent gets no tool where that can be, and whatever it asks is denied.
+    pub without_tools: bool,
     /// Counted from the prompt's arrival, so time in the queue is part of it.
     pub timeout: Option<Duration>,
     pub on_request: OnRequest,
     /// The turn goes on without its client. Otherwise it is cancelled when the client goes, and the agent's
     /// background work is off.
     pub detach: bool,
+    /// Although it is detached, somebody waits for it, as in a chat. The config's `[background]` does not apply.
+    pub attended: bool,
 }
 
 /// What becomes of a request that policy leaves to a person.

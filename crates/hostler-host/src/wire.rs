@@ -13,6 +13,7 @@ use tokio::net::UnixStream;
 
 use crate::input::Upload;
 use crate::options::TurnOptions;
+use crate::plan::Keys;
 use crate::store::Receipt;
 use crate::store::history::PastTurn;
 
@@ -62,8 +63,8 @@ pub(crate) struct Submission {
     pub(crate) config_file: Option<PathBuf>,
     /// The client's. It is never stored.
     pub(crate) env: Environment,
-    /// What key commands printed, by provider. Never stored either.
-    pub(crate) keys: Environment,
+    /// Never stored either.
+    pub(crate) keys: Keys,
 }
 
 /// The client reads the log for this, so that the runner need not.

@@ -6,8 +6,9 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use crate::{
-    Answer, Capabilities, Decider, Item, ItemId, ItemKind, Request, RequestId, RequestOutcome,
-    TextField, ThreadId, ThreadSettings, Timestamp, TurnEnded, TurnId, TurnStarted, UsageUpdate,
+    Answer, Attempt, AttemptStarted, Capabilities, Decider, Failure, Item, ItemId, ItemKind,
+    Request, RequestId, RequestOutcome, TextField, ThreadId, ThreadSettings, Timestamp, TurnEnded,
+    TurnId, TurnStarted, UsageUpdate,
 };
 
 /// One line of a thread's history.
@@ -40,6 +41,10 @@ pub enum EventBody {
     TurnQueued(TurnStarted),
     #[serde(rename = "turn.started")]
     TurnStarted(TurnStarted),
+    #[serde(rename = "attempt.started")]
+    AttemptStarted(AttemptStarted),
+    #[serde(rename = "attempt.ended")]
+    AttemptEnded(Attempt),
     #[serde(rename = "item.started")]
     ItemStarted(ItemEvent),
     #[serde(rename = "item.updated")]
@@ -151,6 +156,20 @@ open_enum! {
     NoticeCode {
         /// A model call failed, and the agent tries again.
         Retry = "retry",
+        /// The turn goes on with another provider, or begins with one because its own is resting.
+        Fallback = "fallback",
+        /// A provider of the fallback chain could not take this turn.
+        FallbackUnusable = "fallback_unusable",
+        /// Every provider is resting, and the turn waits for the first to come back.
+        WaitingForQuota = "waiting_for_quota",
+        /// A detached turn waits for others to end.
+        WaitingForSlot = "waiting_for_slot",
+        /// The conversation is made shorter, to fit the model's window.
+        Rotation = "rotation",
+        /// The provider does not report what its rotation goes by, so input tokens stand in.
+        MetricMissing = "metric_missing",
+        /// There is a budget in dollars, and no price for the model.
+        Unpriced = "unpriced",
         /// The turn runs in a narrower mode than was asked for.
         ModeNarrowed = "mode_narrowed",
         /// The agent may act without asking.
@@ -183,6 +202,18 @@ pub struct Notice {
     pub code: NoticeCode,
     #[new(into)]
     pub message: String,
+    /// The failure behind a `retry` or a `fallback`, as far as it is known.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<Failure>>,
+}
+
+impl Notice {
+    #[must_use]
+    pub fn with_error(mut self, error: Failure) -> Self {
+        self.error = Some(error.into());
+        self
+    }
 }
 
 /// A frame that nobody understood.

@@ -14,6 +14,7 @@ mod limits;
 mod model;
 mod provider;
 mod request;
+mod spending;
 mod thread;
 mod time;
 mod turn;
@@ -42,7 +43,8 @@ pub use request::{
     Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Question, QuestionOption,
     Request, RequestKind, RequestOutcome, Scope,
 };
+pub use spending::{Budget, UsageGroup, UsageTotal};
 pub use thread::{Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus};
 pub use time::Timestamp;
-pub use turn::{Attempt, Outcome, TurnEnded, TurnOrigin, TurnStarted};
+pub use turn::{Attempt, AttemptStarted, Outcome, Purpose, TurnEnded, TurnOrigin, TurnStarted};
 pub use usage::{Cost, CostSource, Usage, UsageUpdate};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Mode, Outcome, Request, ThreadId, Timestamp, TurnId};
+use crate::{Mode, Outcome, Request, ThreadId, Timestamp, TurnId, Usage};
 
 /// What stays with a thread from turn to turn. `thread.created` and `thread.updated` carry all of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
@@ -31,6 +31,10 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
+    /// The providers that take over a turn, in order, in place of the config's.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Vec<String>>,
     /// It takes no turn, and is left out of lists.
     #[new(default)]
     #[serde(default)]
@@ -90,6 +94,10 @@ pub struct Thread {
     /// How many turns have ended.
     #[new(default)]
     pub turns: u64,
+    /// Of all its ended turns, rewound ones too. Those that a fork copied count for its parent.
+    #[new(default)]
+    #[serde(default)]
+    pub usage: Usage,
     /// The requests that wait for an answer, oldest first.
     #[new(default)]
     pub requests: Vec<Request>,

@@ -45,7 +45,7 @@ open_enum! {
 #[non_exhaustive]
 pub struct TurnEnded {
     pub outcome: Outcome,
-    /// The last top-level message; empty if there was none.
+    /// The last attempt's last top-level message; empty if there was none.
     #[new(default)]
     pub text: String,
     /// The answer as JSON, if the turn had an output schema and the answer fits it.
@@ -69,13 +69,40 @@ pub struct TurnEnded {
     pub attempts: Vec<Attempt>,
 }
 
-/// One provider's go at a turn.
+open_enum! {
+    /// What an attempt is for.
+    Purpose {
+        /// The turn's own work.
+        Work = "work",
+        /// The agent compacts its conversation, to make room for the work.
+        Compaction = "compaction",
+        /// A model sums the conversation up, for a new session.
+        Summary = "summary",
+    }
+}
+
+/// The body of `attempt.started`. A turn's first attempt has none if it is work by the thread's own provider.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct AttemptStarted {
+    #[new(into)]
+    pub provider: String,
+    pub model: Option<String>,
+    pub purpose: Purpose,
+}
+
+/// One provider's go at a turn. It is the body of `attempt.ended` if the turn goes on after it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
 #[non_exhaustive]
 pub struct Attempt {
     pub provider: String,
     pub model: Option<String>,
+    pub purpose: Purpose,
     pub outcome: Outcome,
+    #[new(default)]
+    pub duration_ms: u64,
+    #[new(default)]
     pub usage: Usage,
+    #[new(default)]
     pub error: Option<Failure>,
 }

@@ -13,6 +13,9 @@ pub struct Usage {
     /// Cached tokens included.
     pub input_tokens: Option<u64>,
     pub cache_read_tokens: Option<u64>,
+    /// For an endpoint that gives no `cache_read_tokens`: the input that repeats the call before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub estimated_cache_read_tokens: Option<u64>,
     pub cache_write_tokens: Option<u64>,
     /// Reasoning included.
     pub output_tokens: Option<u64>,
@@ -29,13 +32,29 @@ pub struct Usage {
     /// Of a single call: the figures as the endpoint gave them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw: Option<Value>,
+    /// What child threads used. It is no part of the other figures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegated: Option<Box<Usage>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
 #[non_exhaustive]
 pub struct Cost {
     pub usd: f64,
+    /// `estimated` if any of it is.
     pub source: CostSource,
+    /// Some of the tokens have no known price.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// How much of `usd` a subscription covers, and nobody is billed for.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "is_nothing")]
+    pub subscription_usd: f64,
+}
+
+fn is_nothing(usd: &f64) -> bool {
+    *usd == 0.0
 }
 
 open_enum! {
@@ -61,4 +80,8 @@ pub struct UsageUpdate {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Box<Usage>>,
+    /// The running attempt's share of `usage`, when that is not all of it. The host fills this in.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Box<Usage>>,
 }

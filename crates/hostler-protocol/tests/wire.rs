@@ -21,6 +21,7 @@ fn committed_schemas_are_fresh() {
         ("provider", schema_for!(ProviderInfo)),
         ("provider-config", schema_for!(ProviderConfig)),
         ("thread", schema_for!(Thread)),
+        ("usage", schema_for!(hostler_protocol::UsageTotal)),
     ];
     for (name, schema) in schemas {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schema/{name}.json"));

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use derive_new::new;
 use derive_setters::Setters;
 use hostler_protocol::{Capabilities, Control, ModelInfo, OptionInfo, Timestamp};
@@ -37,6 +39,15 @@ pub struct Declaration {
     /// A folder's settings can change the models that it lists.
     #[new(default)]
     pub models_per_workspace: bool,
+    /// Its own sign-in is a subscription, whose use costs nothing more.
+    #[new(default)]
+    pub subscription: bool,
+    /// It tells what a turn costs, unless it has another `base_url`.
+    #[new(default)]
+    pub reports_cost: bool,
+    /// For an agent that retries without a sign: with a fallback, silence this long counts as an outage.
+    #[new(default)]
+    pub outage_after: Option<Duration>,
     /// The agent's own variables, as globs. They pass from the user's environment.
     #[new(default)]
     pub variables: Vec<String>,

@@ -65,6 +65,12 @@ pub struct SessionSetup {
     /// Work may outlive its turn. When false, the session is closed right after the turn.
     #[new(default)]
     pub background: bool,
+    /// Another provider can take the turn over. Keep retries within a few seconds, and never wait for a quota.
+    #[new(default)]
+    pub has_fallback: bool,
+    /// Only text is wanted: offer the model no tool. The host denies whatever is asked all the same.
+    #[new(default)]
+    pub without_tools: bool,
     /// Text to add to the agent's own instructions.
     #[new(default)]
     pub instructions: Option<String>,

@@ -93,7 +93,12 @@ pub(super) fn retry_notice(retry: &Retry) -> Notice {
     let (attempt, seconds) = (retry.attempt, retry.retry_delay_ms / 1000.0);
     let message =
         format!("the model call failed ({cause}); retry {attempt}{most} in {seconds:.1} s");
-    Notice::new(NoticeCode::Retry, message)
+    let category = match retry.error_status {
+        None => ErrorCategory::Network,
+        status => category(status, retry.error.as_deref()),
+    };
+    let error = Failure::new(category, format!("the model call failed ({cause})"));
+    Notice::new(NoticeCode::Retry, message).with_error(error.with_status(retry.error_status))
 }
 
 /// Why the session cannot be resumed, if that is what this result says. Not every cause has a reason code.

@@ -54,6 +54,7 @@ const SWITCHES: &[&str] = &[
 const TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";
 const NO_BACKGROUND: &[&str] =
     &["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "CLAUDE_CODE_DISABLE_CRON"];
+const MAX_RETRIES: &str = "CLAUDE_CODE_MAX_RETRIES";
 const NESTING_MARKERS: &[&str] = &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT"];
 
 /// The host decides on these even beside Claude Code's judge, which would let the model read any file.
@@ -68,6 +69,9 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
     NESTING_MARKERS.iter().for_each(|name| env.remove(name));
     switches.iter().for_each(|(name, value)| env.set(*name, *value));
     set_endpoint(setup, &mut env);
+    if setup.has_fallback && env.get(MAX_RETRIES).is_none() {
+        env.set(MAX_RETRIES, "2");
+    }
 
     let mut args: Vec<String> = ARGUMENTS.iter().map(ToString::to_string).collect();
     if setup.query.is_some() {
@@ -82,6 +86,9 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
     args.push(format!("--permission-mode={mode}"));
     args.push(format!("--disallowedTools={UNWANTED_TOOLS}"));
     args.extend((!setup.background).then(|| format!("--disallowedTools={LATER_TOOLS}")));
+    if setup.without_tools {
+        args.extend(["--tools=", "--strict-mcp-config"].map(str::to_owned));
+    }
     args.extend(setup.model.iter().map(|model| format!("--model={model}")));
     args.extend(setup.resume.iter().map(|resume| format!("--resume={}", resume.native_id)));
     if setup.fork {

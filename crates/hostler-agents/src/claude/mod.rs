@@ -119,6 +119,8 @@ impl Agent for Claude {
             .with_catalog(models::catalog())
             .with_options(models::options_of_unknown())
             .with_sign_in_hint("run `claude auth login`, or set ANTHROPIC_API_KEY".to_owned())
+            .with_subscription(true)
+            .with_reports_cost(true)
             .with_variables(owned(VARIABLES))
             .with_key_variables(owned(&["ANTHROPIC_API_KEY"]))
             .with_home_variable(home::VARIABLE.to_owned())

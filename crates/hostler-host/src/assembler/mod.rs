@@ -4,6 +4,7 @@
 //! - an item starts before its deltas and ends once, whole;
 //! - a request closes once, and its ask gets one reply.
 
+mod attempts;
 mod items;
 mod requests;
 #[cfg(test)]
@@ -12,8 +13,8 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 use hostler_protocol::{
-    Attempt, EventBody, Failure, Item, ItemId, ItemKind, ItemStatus, Notice, NoticeCode, Outcome,
-    RequestId, Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
+    EventBody, Failure, Item, ItemId, ItemKind, ItemStatus, Notice, NoticeCode, Outcome, RequestId,
+    Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
 };
 use hostler_provider::{Reply, Report};
 use serde_json::Value;
@@ -99,9 +100,7 @@ impl Assembler {
             Report::Item(item) => self.report_item(item),
             Report::Text(text) => self.report_text(text),
             Report::AskWithdrawn(key) => self.withdraw_ask(&key),
-            Report::Usage(usage) if self.work.running().is_some() => {
-                self.emit_in_turn(EventBody::Usage(usage))
-            }
+            Report::Usage(update) => self.report_usage(update),
             Report::Notice(notice) => {
                 self.turn.notices = self.turn.notices.saturating_add(1);
                 self.remark(self.turn.notices, "further notices", EventBody::Notice(notice));
@@ -184,34 +183,31 @@ impl Assembler {
         self.close_items(&outcome, |open| open.turn == *id && !staying.contains(&open.item.id));
         let Some(turn) = self.work.turn_mut(id).cloned() else { return };
 
+        let last_attempt = attempts::running_attempt(&turn, &outcome, error.as_ref());
         let mut ended = TurnEnded::new(outcome, turn.provider);
         ended.output = output;
         ended.error = error.map(|error| error.with_provider(ended.provider.clone()));
+        ended.attempts = turn.attempts.into_iter().chain(last_attempt).collect();
         (ended.text, ended.model, ended.files, ended.usage) =
             (turn.text, turn.model, turn.files, turn.usage);
         if let Some(started) = turn.started {
-            ended.duration_ms =
-                u64::try_from(now().unix_millis() - started.unix_millis()).unwrap_or(0);
-            let TurnEnded { provider, model, outcome, usage, error, .. } = &ended;
-            let attempt = Attempt::new(
-                provider.clone(),
-                model.clone(),
-                outcome.clone(),
-                usage.clone(),
-                error.clone(),
-            );
-            ended.attempts.push(attempt);
+            ended.duration_ms = millis_since(started);
             self.turn = TurnFlags::default();
             self.forget_ended_items();
         }
         self.emit(Some(id.clone()), EventBody::TurnEnded(ended));
     }
 
-    /// The session is gone, and with it all that it had open.
+    /// The session is gone, and with it all that it had open. Steers are the turn's, and wait for the next session.
     pub(crate) fn end_session(&mut self, outcome: &Outcome) {
         self.cancel_requests(|_, _| true);
         self.replies.clear();
-        self.close_items(outcome, |_| true);
+        let running = self.work.running().map(|turn| turn.id.clone());
+        self.close_items(outcome, |open| {
+            open.item.kind != ItemKind::Prompt
+                || open.item.background
+                || Some(&open.turn) != running.as_ref()
+        });
         self.item_keys.clear();
     }
 
@@ -264,6 +260,10 @@ impl Assembler {
     }
 }
 
-fn now() -> Timestamp {
+pub(crate) fn now() -> Timestamp {
     jiff::Timestamp::now().into()
+}
+
+fn millis_since(time: Timestamp) -> u64 {
+    u64::try_from(now().unix_millis() - time.unix_millis()).unwrap_or(0)
 }

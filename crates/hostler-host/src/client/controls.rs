@@ -8,7 +8,7 @@ use hostler_protocol::{Control, EventBody, Mode, ThreadId, ThreadSettings, TurnI
 use super::link::Call;
 use super::{Accepted, Client, check_length, read_files};
 use crate::error::{Doing, Result, blocking, mistake, nothing_to_steer};
-use crate::handoff;
+use crate::handoff::Handoff;
 use crate::options::{OnRequest, TurnOptions};
 use crate::store::Receipt;
 use crate::wire::Order;
@@ -34,8 +34,8 @@ impl Client {
         }
     }
 
-    /// Starts or queues a turn that shrinks the conversation: by the agent's own means, or else by giving a new
-    /// session a handoff.
+    /// Starts or queues a turn that shrinks the conversation: by the agent's own means, or else by a summary for
+    /// a new session.
     pub async fn compact(&self, id: &ThreadId, options: &TurnOptions) -> Result<Accepted> {
         let current = self.thread(id).await?.settings;
         self.require(&current, Control::Compact).await?;
@@ -51,18 +51,23 @@ impl Client {
         self.order(id, Order::Rename(title.to_owned())).await
     }
 
-    /// Asks the thread's model for a title, in a read-only thread that is then removed.
+    /// Asks the thread's model for a title, with tools off, in a thread that is then removed.
     pub async fn suggest_title(&self, id: &ThreadId) -> Result<String> {
         let (files, state) = (self.files(id)?, self.state(id).await?);
         let mut settings = state.thread().ok_or_else(|| files.not_found())?.settings;
         (settings.mode, settings.archived, settings.parent) = (Mode::ReadOnly, false, None);
-        let window = Some(TITLE_CONTEXT_TOKENS);
-        let record = blocking(move || handoff::since(&files, 0, &state.dropped, window)).await?;
+        let context_window = Some(TITLE_CONTEXT_TOKENS);
+        let write = move || {
+            Handoff { rewound: &state.dropped, context_window, ..Handoff::default() }.write(&files)
+        };
+        let record = blocking(write).await?;
         let record = record.ok_or_else(|| {
             mistake("no_turn", "the thread has no turn to make a title of", "wait for one to end")
         })?;
-        let options =
-            TurnOptions::default().with_on_request(OnRequest::Deny).with_timeout(TITLE_LIMIT);
+        let options = TurnOptions::default()
+            .with_without_tools(true)
+            .with_on_request(OnRequest::Deny)
+            .with_timeout(TITLE_LIMIT);
         let accepted =
             self.start(settings, &format!("{record}\n{TITLE_REQUEST}"), &options).await?;
         let answer = self.answer_of(&accepted).await;

@@ -162,7 +162,7 @@ impl Client {
             let settings = self.context.settings(current.cwd.as_ref(), Some(current), options)?;
             self.require(&settings, Control::Images).await?;
         }
-        let keys = self.context.fetch_keys(current, options).await?;
+        let keys = self.context.fetch_all_keys(current, options).await?;
         Ok(Submission { text, files, options: options.clone(), config_file, env, keys })
     }
 

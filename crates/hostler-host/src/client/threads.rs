@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hostler_protocol::{Blob, Thread, ThreadId, TurnId};
+use hostler_protocol::{Blob, Thread, ThreadId, Timestamp, TurnId, UsageGroup, UsageTotal};
 use tokio::time::{sleep, timeout};
 
 use super::Client;
@@ -13,7 +13,7 @@ use crate::error::{Doing, Result, blocking, mistake};
 use crate::home::Home;
 use crate::options::ThreadFilter;
 use crate::recovery;
-use crate::store::{Lock, ThreadFiles, ThreadState, index, thread_not_found};
+use crate::store::{Lock, ThreadFiles, ThreadState, index, ledger, thread_not_found};
 use crate::wire::Order;
 
 /// A cancel, and then the agent's close.
@@ -55,6 +55,12 @@ impl Client {
         let (home, mut filter) = (self.context.home.clone(), filter.clone());
         filter.cwd = filter.cwd.map(|cwd| std::fs::canonicalize(&cwd).unwrap_or(cwd));
         blocking(move || list(&home, &filter)).await
+    }
+
+    /// What the turns that ended since then have used. A thread that was removed no longer counts.
+    pub async fn usage(&self, by: UsageGroup, since: Option<Timestamp>) -> Result<Vec<UsageTotal>> {
+        let home = self.context.home.clone();
+        blocking(move || ledger::totals(&home, &by, since)).await
     }
 
     /// The running turn, or else the last one to run, with the `seq` after which its start comes.

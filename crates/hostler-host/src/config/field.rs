@@ -170,6 +170,17 @@ impl<'a> Field<'a> {
         count.filter(|count| *count > 0).ok_or_else(out_of_range)
     }
 
+    /// Zero or more, whole or not.
+    pub(super) fn amount(&self) -> Result<f64> {
+        let amount = match self.value {
+            DeValue::Integer(number) if number.radix() == 10 => number.as_str().parse::<f64>(),
+            DeValue::Float(number) => number.as_str().parse(),
+            _ => return Err(self.expected("a number", "2.5")),
+        };
+        let out_of_range = || self.error("the number is out of range", "give 0 or more");
+        amount.ok().filter(|it| it.is_finite() && *it >= 0.0).ok_or_else(out_of_range)
+    }
+
     pub(super) fn duration(&self) -> Result<Duration> {
         const EXAMPLE: &str = r#""90s", "5m" or "1h 30m""#;
         let text = self.value.as_str().ok_or_else(|| self.expected("a duration", EXAMPLE))?;

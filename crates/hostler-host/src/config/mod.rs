@@ -1,15 +1,18 @@
 //! The config file. docs/config.md is its reference.
 
 mod add;
+mod continuity;
 mod field;
 mod mcp;
 mod models;
 mod profile;
 mod row;
 mod show;
+mod spending;
 mod table;
 pub(crate) mod values;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -23,17 +26,23 @@ use self::field::{Author, Field, Source};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::profile::Profile;
+pub(crate) use self::spending::Budgets;
 pub(crate) use self::table::{Given, KeySource, Text};
 use self::table::{Table, Tables, variable_glob};
-use self::values::{check_mode, mention, read_text, split_provider, suggest};
+use self::values::{check_mode, read_text, suggest};
 use crate::error::{Result, mistake};
 use crate::policy::{RULE_HINT, Rule};
+use crate::prices::Rates;
 use crate::registry::Registry;
 
 const KEYS: &[&str] = &[
     "default_provider",
     "default_mode",
     "max_mode",
+    "fallback",
+    "background",
+    "budget",
+    "prices",
     "pass_env",
     "allow",
     "deny",
@@ -68,6 +77,13 @@ pub(crate) struct Config {
     pub default_provider: Option<String>,
     pub default_mode: Mode,
     pub max_mode: Mode,
+    /// For providers that have no chain of their own.
+    pub fallback: Vec<String>,
+    /// Of detached turns.
+    pub max_concurrent: Option<usize>,
+    pub budgets: Budgets,
+    /// By `MODEL` or `PROVIDER:MODEL`.
+    pub prices: BTreeMap<String, Rates>,
     pub pass_env: Vec<String>,
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
@@ -109,6 +125,10 @@ impl Config {
             default_provider: None,
             default_mode: Mode::Supervised,
             max_mode: Mode::Full,
+            fallback: Vec::new(),
+            max_concurrent: None,
+            budgets: Budgets::default(),
+            prices: BTreeMap::new(),
             pass_env: Vec::new(),
             allow: Vec::new(),
             deny: Vec::new(),
@@ -121,10 +141,14 @@ impl Config {
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
         let mut shipped = shipped_tables(source, registry)?;
-        let (mut tables, mut default_provider) = (Vec::new(), None);
+        let (mut tables, mut default_provider, mut fallback) = (Vec::new(), None, Vec::new());
         for field in &fields {
             match field.name {
-                "default_provider" => default_provider = Some(field),
+                "default_provider" => default_provider = Some(continuity::choice(field)?),
+                "fallback" => fallback = continuity::chain(field)?,
+                "background" => config.read_background(field)?,
+                "budget" => config.budgets = spending::budgets(field)?,
+                "prices" => config.prices = spending::prices(field)?,
                 "default_mode" => config.default_mode = mode(field)?,
                 "max_mode" => config.max_mode = mode(field)?,
                 "pass_env" => config.pass_env = field.list(variable_glob)?,
@@ -151,16 +175,27 @@ impl Config {
         }
         tables.append(&mut shipped);
         config.profiles = profile::resolve_all(registry, &tables)?;
-        if let Some(field) = default_provider {
-            let choice = field.text()?;
-            let name = split_provider(&choice).0;
-            if config.profile(name).is_none() {
-                let problem = format!("unknown provider {}", mention(name));
-                return Err(field.error(problem, config.suggest_provider(name)));
+        config.default_provider =
+            default_provider.map(|it| config.check_choice(&it)).transpose()?;
+        config.fallback =
+            fallback.iter().map(|it| config.check_choice(it)).collect::<Result<_>>()?;
+        for (_, Given { value: table, .. }) in &tables {
+            let summarizer = &table.rotation.summarizer;
+            for choice in table.fallback.iter().flatten().chain(summarizer) {
+                config.check_choice(choice)?;
             }
-            config.default_provider = Some(choice);
         }
         Ok(config)
+    }
+
+    fn read_background(&mut self, table: &Field) -> Result<()> {
+        for field in &table.table()? {
+            match field.name {
+                "max_concurrent" => self.max_concurrent = field.count()?.try_into().ok(),
+                _ => return Err(field.unknown(&["max_concurrent"])),
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn profile(&self, name: &str) -> Option<&Profile> {

@@ -14,6 +14,7 @@ use super::values::{mention, suggest};
 use super::{Origin, ThinkingSetting};
 use crate::error::Result;
 use crate::registry::{Kind, Registry};
+use crate::rotation::Rotation;
 
 const MAX_PARENTS: usize = 32;
 
@@ -38,6 +39,11 @@ pub(crate) struct Profile {
     pub home: Option<PathBuf>,
     pub context_window: Option<u64>,
     pub stall_timeout: Option<Duration>,
+    /// Not inherited.
+    pub fallback: Option<Vec<String>>,
+    pub outage_after: Option<Duration>,
+    pub rotation: Rotation,
+    pub subscription: Option<bool>,
     pub unenforced: bool,
     /// Its own and its parents', the latest last.
     pub rows: Vec<Value>,
@@ -67,6 +73,10 @@ impl Profile {
             home: None,
             context_window: None,
             stall_timeout: None,
+            fallback: None,
+            outage_after: None,
+            rotation: Rotation::default(),
+            subscription: None,
             unenforced: false,
             rows: Vec::new(),
             is_shipped: false,
@@ -90,7 +100,7 @@ impl Profile {
         self.need_endpoint(&base_url.origin)?;
         self.base_url = Some(base_url);
         (self.key, self.model, self.context_window) = (None, None, None);
-        (self.models, self.models_url, self.thinking) = (None, None, None);
+        (self.models, self.models_url, self.thinking, self.subscription) = (None, None, None, None);
         self.env.retain(|name, _| !self.declaration.key_variables.contains(name));
         Ok(())
     }
@@ -159,6 +169,11 @@ impl Profile {
         self.pass_env.extend(table.pass_env.clone());
         self.context_window = table.context_window.or(self.context_window);
         self.stall_timeout = table.stall_timeout.or(self.stall_timeout);
+        self.fallback =
+            table.fallback.as_ref().map(|chain| chain.iter().map(|it| it.value.clone()).collect());
+        self.outage_after = table.outage_after.or(self.outage_after);
+        table.rotation.apply_to(&mut self.rotation);
+        self.subscription = table.subscription.or(self.subscription);
         self.unenforced = table.unenforced.unwrap_or(self.unenforced);
         Ok(())
     }

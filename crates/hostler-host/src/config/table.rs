@@ -7,6 +7,7 @@ use std::time::Duration;
 use hostler_protocol::{Gate, ModelInfo};
 use hostler_provider::Environment;
 
+use super::continuity::{self, RotationTable};
 use super::field::{Author, Field, Origin};
 use super::models::{self, ThinkingSetting};
 use super::row::Row;
@@ -30,6 +31,10 @@ const KEYS: &[&str] = &[
     "home",
     "context_window",
     "stall_timeout",
+    "fallback",
+    "outage_after",
+    "rotation",
+    "subscription",
     "unenforced",
     "gates",
     "row",
@@ -89,6 +94,10 @@ pub(super) struct Table {
     pub home: Option<Given<PathBuf>>,
     pub context_window: Option<u64>,
     pub stall_timeout: Option<Duration>,
+    pub fallback: Option<Vec<Given<String>>>,
+    pub outage_after: Option<Duration>,
+    pub rotation: RotationTable,
+    pub subscription: Option<bool>,
     pub unenforced: Option<bool>,
     pub gates: Option<Given<Vec<Gate>>>,
     /// A shipped one, then the user's.
@@ -129,6 +138,10 @@ impl Table {
                 "home" => table.home = given(field, field.path()?),
                 "context_window" => table.context_window = Some(field.count()?),
                 "stall_timeout" => table.stall_timeout = Some(field.positive_duration()?),
+                "fallback" => table.fallback = Some(continuity::chain(field)?),
+                "outage_after" => table.outage_after = Some(field.positive_duration()?),
+                "rotation" => table.rotation = RotationTable::read(field)?,
+                "subscription" => table.subscription = Some(field.boolean()?),
                 "unenforced" => table.unenforced = Some(field.boolean()?),
                 "gates" => table.gates = given(field, field.list(gate)?),
                 "row" => table.rows.push(Row::read(field)?),

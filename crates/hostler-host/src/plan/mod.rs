@@ -5,31 +5,36 @@ mod environment;
 mod extras;
 mod key;
 mod providers;
+mod route;
 mod selection;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
-use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup};
+use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
 pub(crate) use self::environment::search_path;
 use self::extras::Extras;
 pub(crate) use self::key::Credential;
 use self::providers::with_options;
 pub(crate) use self::providers::{Start, locate_program};
+pub(crate) use self::route::{Keys, MAX_FALLBACKS, Planner, Route};
 use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
 use crate::config::values::{check_mode, check_variable_glob, split_provider};
-use crate::config::{Config, KeySource, Origin, Profile, Text};
+use crate::config::{Budgets, Config, KeySource, Origin, Profile, Text};
 use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
 use crate::options::TurnOptions;
 use crate::policy::{Places, Policy, RULE_HINT, Rule};
+use crate::prices::Pricing;
 use crate::registry::Registry;
+use crate::rotation::Rotation;
 use crate::trust;
 
 /// They are repeated in every `thread.updated` and checkpoint.
@@ -46,7 +51,8 @@ pub(crate) struct Context {
     pub env: Environment,
 }
 
-/// All that one turn runs with.
+/// All that one provider runs a turn with.
+#[derive(Clone)]
 pub(crate) struct Plan {
     /// What the user chose, to be stored with the thread.
     pub settings: ThreadSettings,
@@ -59,8 +65,17 @@ pub(crate) struct Plan {
     /// For when a session starts.
     pub session_notices: Vec<Notice>,
     pub timeouts: Timeouts,
-    pub context_window: Option<u64>,
     pub max_mode: Mode,
+    /// Each is `PROVIDER` or `PROVIDER:MODEL`.
+    pub chain: Vec<String>,
+    pub outage_after: Option<Duration>,
+    pub rotation: Rotation,
+    pub pricing: Pricing,
+    pub budgets: Budgets,
+    /// Set if the turn must wait for a slot.
+    pub max_concurrent: Option<usize>,
+    pub is_signed_out: bool,
+    pub is_unenforced: bool,
 }
 
 /// A turn that has passed every check that needs no process.
@@ -187,8 +202,29 @@ impl Context {
             .with_background(options.detach);
         let places = self.places(&config, &setup.cwd);
         let stall = profile.stall_timeout.unwrap_or(config.timeouts.stall);
+        let has_own_sign_in = matches!(start.credential, Credential::Own(_))
+            && profile.declaration.key_variables.iter().all(|name| setup.env.get(name).is_none());
+        let chain = route::chain(&config, &settings)?;
         Ok(Plan {
             settings,
+            chain,
+            outage_after: profile.outage_after.or(profile.declaration.outage_after),
+            rotation: profile.rotation,
+            pricing: Pricing {
+                provider: profile.name,
+                base_url: setup.base_url.clone(),
+                overrides: config.prices,
+                is_subscription: profile
+                    .subscription
+                    .unwrap_or(has_own_sign_in && profile.declaration.subscription),
+            },
+            budgets: config.budgets,
+            max_concurrent: config.max_concurrent.filter(|_| options.detach && !options.attended),
+            is_signed_out: matches!(
+                start.credential,
+                Credential::Own(SignIn::SignedOut | SignIn::Expired)
+            ),
+            is_unenforced: profile.unenforced,
             provider: profile.kind.provider.clone(),
             declaration: profile.declaration,
             setup,
@@ -197,7 +233,6 @@ impl Context {
             turn_notices,
             session_notices,
             timeouts: Timeouts { stall, ..config.timeouts },
-            context_window: selection.context_window,
             max_mode: config.max_mode,
         })
     }
@@ -229,6 +264,12 @@ impl Context {
                 rules.push(Rule::parse(text).map_err(bad)?);
             }
         }
+        if options.budget.usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0) {
+            return Err(Origin::flag("--budget-usd").error("not an amount", "give 0 or more"));
+        }
+        let budget = &mut config.budgets.turn;
+        (budget.usd, budget.tokens) =
+            (options.budget.usd.or(budget.usd), options.budget.tokens.or(budget.tokens));
         for glob in &options.pass_env {
             config.pass_env.push(check_variable_glob(glob, &Origin::flag("--pass-env"))?);
         }
@@ -283,6 +324,9 @@ impl Context {
         settings.options.model_options.extend(options.model_options.clone());
         if let Some(text) = &options.instructions {
             settings.instructions = checked_instructions(text)?;
+        }
+        if let Some(chain) = &options.fallback {
+            settings.fallback = Some(route::checked_chain(config, chain)?);
         }
         let mode = options.mode.clone().unwrap_or(settings.mode);
         settings.mode = check_mode(mode, &Origin::flag("--mode"))?;
@@ -340,6 +384,7 @@ impl Context {
         Places {
             folder: folder.to_owned(),
             user_home: self.user_home().map(Path::to_owned),
+            skills: config.skill_folders.clone(),
             protected,
             agent_settings: settings.map(PathBuf::from).collect(),
         }

@@ -169,7 +169,7 @@ impl<'a> Examiner<'a> {
         let searched = if reading.is_git { &policy.places.folder } else { folder };
         let mut searched = targets.iter().flat_map(Target::spellings).chain([searched]);
         Some(
-            targets.iter().all(|target| target.is_under(&policy.places.folder))
+            targets.iter().all(|target| policy.places.is_readable(target))
                 && !(reading.searches && searched.any(|path| policy.may_hold_denied(path)))
                 && !(reading.is_git && in_bare_repository(&resolve(folder)?)),
         )

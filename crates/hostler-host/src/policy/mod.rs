@@ -148,6 +148,7 @@ impl Policy {
         let targets: Vec<_> = action.paths.iter().map(|path| places.target(path)).collect();
         let is_known = !targets.is_empty() && targets.iter().all(|target| target.real.is_some());
         let is_inside = is_known && targets.iter().all(|target| target.is_under(&places.folder));
+        let is_readable = is_known && targets.iter().all(|target| places.is_readable(target));
         let mut paths = targets.iter().flat_map(Target::spellings);
         let may_find_denied = action.kind == ActionKind::Search
             && paths.clone().any(|path| !path.is_file() && self.may_hold_denied(path));
@@ -159,7 +160,7 @@ impl Policy {
         Finding {
             denial: targets.iter().find_map(|target| self.path_denial(target, &[access])),
             in_doubt: !is_known && self.deny.iter().any(|rule| rule.path(access).is_some()),
-            is_reading: access == Access::Read && is_inside && !may_find_denied,
+            is_reading: access == Access::Read && is_readable && !may_find_denied,
             is_ordinary_edit: access == Access::Edit
                 && is_inside
                 && !paths.any(|path| places.is_settings(path)),

@@ -11,6 +11,8 @@ pub(crate) struct Places {
     /// The thread's folder, with links resolved.
     pub folder: PathBuf,
     pub user_home: Option<PathBuf>,
+    /// The config's skill folders, which may be read as the thread's folder may.
+    pub skills: Vec<PathBuf>,
     /// Credentials and hostler's own files.
     pub protected: Vec<PathBuf>,
     /// Every provider's workspace settings, as relative paths.
@@ -52,6 +54,11 @@ impl Places {
             (Ok(_), None) => Target { written: folder.join(path), real: None },
             (Err(_), _) => Target::new(&folder.join(path)),
         }
+    }
+
+    pub(super) fn is_readable(&self, target: &Target) -> bool {
+        target.is_under(&self.folder)
+            || self.skills.iter().filter_map(|it| resolve(it)).any(|it| target.is_under(&it))
     }
 
     /// Whether a change to `path` could make git or an agent run something.

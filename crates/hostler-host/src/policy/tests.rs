@@ -44,6 +44,7 @@ impl World {
         let rules = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text).unwrap()).collect();
         let places = Places {
             folder: home.join("w"),
+            skills: vec![home.join("skills")],
             protected: vec![home.join(".agent/auth")],
             agent_settings: vec![".agent/settings.json".into()],
             user_home: Some(home),
@@ -58,6 +59,18 @@ fn outcome(policy: &Policy, action: &Action, grants: &[String]) -> Expect {
         Verdict::Ask => Ask,
         Verdict::Deny(..) => Deny,
     }
+}
+
+#[test]
+fn a_skill_folder_may_be_read_and_not_changed() {
+    let world = World::new();
+    let policy = world.policy(Mode::AcceptEdits, &[], &[]);
+    let actions = [
+        Action::read(vec!["../skills/a/notes.md".into()]),
+        run("cat ../skills/a/notes.md"),
+        edit("../skills/a/notes.md"),
+    ];
+    assert_eq!(actions.map(|action| outcome(&policy, &action, &[])), [Allow, Allow, Ask]);
 }
 
 fn run(command: &str) -> Action {
@@ -354,7 +367,7 @@ proptest! {
     fn what_is_allowed_runs_nothing_else(pieces in prop::collection::vec(prop::sample::select(PIECES), 1..9)) {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path().canonicalize().unwrap();
-        let places = Places { folder: folder.clone(), user_home: None, protected: vec![], agent_settings: vec![] };
+        let places = Places { folder: folder.clone(), user_home: None, skills: vec![], protected: vec![], agent_settings: vec![] };
         let deny = vec![Rule::parse("command(touch *)").unwrap()];
         let full = Policy::new(Mode::Full, vec![], deny, places.clone());
         let supervised = Policy::new(Mode::Supervised, vec![], vec![], places);

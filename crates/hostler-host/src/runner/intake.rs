@@ -7,19 +7,22 @@ use hostler_protocol::{ErrorCategory, EventBody, Failure, TurnId, TurnOrigin, Tu
 use tokio::time::Instant;
 
 use super::Runner;
+use super::deadlines::timed_out;
 use super::server::Caller;
-use super::turns::{Task, Terms, timed_out};
+use super::turns::{Task, Terms};
 use crate::error::{Result, mistake};
-use crate::input::Input;
-use crate::plan::{Context, Plan};
-use crate::schema;
+use crate::input::{Input, Upload};
+use crate::plan::{Context, Planner, Route};
 use crate::store::{Receipt, Record};
 use crate::wire::{Response, Submission};
 
 const MAX_WAITING_PROMPTS: usize = 64;
 
 pub(super) struct Arrival {
-    submission: Submission,
+    /// `None` asks for a turn that compacts the conversation.
+    text: Option<String>,
+    files: Vec<Upload>,
+    planner: Planner,
     command_id: String,
     is_from_descendant: bool,
     time: Instant,
@@ -27,7 +30,7 @@ pub(super) struct Arrival {
 
 impl Arrival {
     pub(super) fn deadline(&self) -> Option<Instant> {
-        self.time.checked_add(self.submission.options.timeout?)
+        self.time.checked_add(self.planner.options.timeout?)
     }
 }
 
@@ -43,36 +46,50 @@ impl Runner {
             return Ok(Err(refusal.with_code("queue_full".to_owned()).into()));
         }
         let (command_id, is_from_descendant) = (caller.command_id.clone(), caller.is_descendant);
-        let arrival = Arrival { submission, command_id, is_from_descendant, time: Instant::now() };
-        let plan = match self.plan(&arrival) {
-            Ok(plan) => plan,
+        let Submission { text, files, options, config_file, env, keys } = submission;
+        let (home, registry) = (self.journal.files().home.clone(), self.registry.clone());
+        let context = Context { home, registry, config_file, env };
+        let planner =
+            Planner { context, options, keys, has_images: files.iter().any(Upload::is_image) };
+        let arrival =
+            Arrival { text, files, planner, command_id, is_from_descendant, time: Instant::now() };
+        let route = match self.route(&arrival) {
+            Ok(route) => route,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        self.journal.add_secrets(&plan.secrets)?;
-        if self.assembler.work().turns.is_empty() {
-            self.start_turn(None, arrival, plan)?;
+        self.add_secrets(&route)?;
+        if self.assembler.work().turns.is_empty() && route.first.max_concurrent.is_none() {
+            self.start_turn(None, arrival, route)?;
         } else {
-            let id =
-                self.assembler.queue_turn(&arrival.command_id, arrival.submission.text.as_deref());
+            let id = self.assembler.queue_turn(&arrival.command_id, arrival.text.as_deref());
             self.queue.push_back((id, arrival));
         }
         self.log()?;
         Ok(self.receipt(caller).unwrap_or(Ok(None)))
     }
 
-    /// Starts the first waiting prompt that can still run.
+    /// Starts the first waiting prompt that can still run, once it has a slot if it needs one.
     pub(super) fn start_queued_turn(&mut self) -> Result<()> {
-        while self.turn.is_none()
-            && let Some((id, arrival)) = self.queue.pop_front()
-        {
+        while self.turn.is_none() && !self.is_waiting_for_slot() {
+            let Some((id, arrival)) = self.queue.pop_front() else { break };
             self.log()?;
-            match self.plan(&arrival) {
-                Ok(plan) => {
-                    self.journal.add_secrets(&plan.secrets)?;
-                    self.start_turn(Some(id), arrival, plan)?;
+            let admitted =
+                self.route(&arrival).and_then(|route| match route.first.max_concurrent {
+                    Some(limit) => Ok(self.claim_slot(limit)?.then_some(route)),
+                    None => Ok(Some(route)),
+                });
+            match admitted {
+                Ok(Some(route)) => {
+                    self.slot.take_if(|_| route.first.max_concurrent.is_none());
+                    self.add_secrets(&route)?;
+                    self.start_turn(Some(id), arrival, route)?;
                 }
+                Ok(None) => self.queue.push_front((id, arrival)),
                 Err(refusal) => self.assembler.end_turn(&id, (*refusal).into()),
             }
+        }
+        if self.turn.is_none() && self.queue.is_empty() {
+            self.slot = None;
         }
         Ok(())
     }
@@ -81,54 +98,50 @@ impl Runner {
         let now = Instant::now();
         self.queue.retain(|(id, arrival)| {
             let is_late = arrival.deadline().is_some_and(|at| at <= now);
-            let limit = arrival.submission.options.timeout.filter(|_| is_late);
+            let limit = arrival.planner.options.timeout.filter(|_| is_late);
             limit.inspect(|limit| self.assembler.end_turn(id, timed_out(*limit).into())).is_none()
         });
     }
 
-    fn plan(&self, Arrival { submission, is_from_descendant, .. }: &Arrival) -> Result<Plan> {
-        let Submission { options, config_file, env, keys, .. } = submission;
-        let (files, current) = (self.journal.files(), self.journal.thread()?.settings);
-        let context = Context {
-            home: files.home.clone(),
-            registry: self.registry.clone(),
-            config_file: config_file.clone(),
-            env: env.clone(),
-        };
-        let mut plan = context.plan(&current, options, &files.private_dir(), keys)?;
-        plan.setup.thread_dir = Some(files.native());
-        let widens = plan.settings.mode.is_wider_than(&current.mode)
-            || !options.allow.is_empty()
-            || options.trust;
+    fn route(&self, Arrival { planner, is_from_descendant, .. }: &Arrival) -> Result<Route> {
+        let current = self.journal.thread()?.settings;
+        let route = planner.route(&current, self.journal.files())?;
+        let widens = route.first.settings.mode.is_wider_than(&current.mode)
+            || !planner.options.allow.is_empty()
+            || planner.options.trust;
         if *is_from_descendant && widens {
             return Err(own_descendant("widen its own permissions"));
         }
-        Ok(plan)
+        Ok(route)
     }
 
-    fn start_turn(&mut self, id: Option<TurnId>, arrival: Arrival, plan: Plan) -> Result<()> {
-        let Submission { text, files, options, .. } = arrival.submission;
+    fn add_secrets(&mut self, route: &Route) -> Result<()> {
+        route
+            .fallbacks
+            .iter()
+            .chain([&route.first])
+            .try_for_each(|plan| self.journal.add_secrets(&plan.secrets))
+    }
+
+    fn start_turn(&mut self, id: Option<TurnId>, arrival: Arrival, route: Route) -> Result<()> {
+        let Arrival { text, files, planner, command_id, time, .. } = arrival;
+        let Route { first: plan, fallbacks, notices } = route;
         let current = self.journal.thread()?.settings;
         let settings = plan.settings.clone().with_title(current.title.clone().or(text.clone()));
         if settings != current {
             self.assembler.emit(None, EventBody::ThreadUpdated(settings));
         }
         let task = match text {
-            Some(text) => {
-                let mut input = Input::store(text, files, &self.journal)?;
-                let unsent =
-                    options.output_schema.as_ref().filter(|_| plan.setup.output_schema.is_none());
-                input.preface.extend(unsent.map(schema::in_words));
-                Task::Prompt(input)
-            }
+            Some(text) => Task::Prompt(Input::store(text, files, &self.journal)?),
             None => Task::Compact,
         };
-        let started = TurnStarted::new(TurnOrigin::User).with_command_id(arrival.command_id);
-        self.open_turn(id, started, task, arrival.time)?;
-        for notice in &plan.turn_notices {
+        let started = TurnStarted::new(TurnOrigin::User).with_command_id(command_id);
+        self.open_turn(id, started, task, time)?;
+        for notice in plan.turn_notices.iter().chain(&notices) {
             self.assembler.emit_in_turn(EventBody::Notice(notice.clone()));
         }
-        self.terms = Some(Terms { policy: plan.policy.clone(), plan, options });
+        let links = std::iter::once(plan.clone()).chain(fallbacks).collect();
+        self.terms = Some(Terms { plan, links, planner });
         Ok(())
     }
 

@@ -5,12 +5,17 @@
 
 mod answers;
 mod attempt;
+mod deadlines;
+mod fallback;
 mod intake;
 mod launch;
 mod reports;
 mod requests;
+mod rotation;
 mod server;
 mod session;
+mod slot;
+mod spending;
 mod steer;
 mod thread;
 mod turns;
@@ -29,6 +34,7 @@ pub(crate) use self::launch::Launcher;
 pub use self::launch::{RUNNER_ARGUMENT, runner_main};
 use self::server::{Incoming, Message, Server};
 use self::session::{Session, SessionEvent};
+use self::slot::Slot;
 use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
 use crate::error::{Doing, Result, blocking};
@@ -52,6 +58,8 @@ struct Runner {
     server: Server,
     family: Family,
     queue: VecDeque<(TurnId, Arrival)>,
+    /// That of the running turn, or of the first in the queue.
+    slot: Option<Slot>,
     turn: Option<Turn>,
     /// Those of the latest prompt to start. They also govern what the agent does after that turn.
     terms: Option<Terms>,
@@ -102,6 +110,7 @@ impl Runner {
             server,
             family,
             queue: VecDeque::new(),
+            slot: None,
             turn: None,
             terms: None,
             session: None,
@@ -143,20 +152,21 @@ impl Runner {
             let expiries = self.expiries.iter().map(|(_, at)| *at);
             let timeouts = self.queue.iter().filter_map(|(_, arrival)| arrival.deadline());
             let turn_deadline = self.turn_deadline().map(|(at, _)| at);
-            let wake_at = expiries.chain(timeouts).chain(leave_at).chain(turn_deadline).min();
+            let own = [leave_at, turn_deadline, self.slot_check()].into_iter().flatten();
+            let wake_at = expiries.chain(timeouts).chain(own).min();
             tokio::select! {
-                            message = self.server.next() => self.handle_message(message)?,
-                            event = or_never(self.session.as_mut().map(Session::next)) => match event {
-                                SessionEvent::Reports(reports) => self.handle_reports(reports)?,
-                                SessionEvent::Ended(failure) => self.handle_session_end(failure),
-                            },
-                            () = or_never(wake_at.map(sleep_until)) => {
-                                self.expire_requests();
-            self.expire_queued_turns();
-                                self.check_turn_deadline();
-                            }
-                            () = &mut stop, if !self.is_leaving => self.leave(Outcome::Interrupted),
-                        }
+                message = self.server.next() => self.handle_message(message)?,
+                event = or_never(self.session.as_mut().map(Session::next)) => match event {
+                    SessionEvent::Reports(reports) => self.handle_reports(reports)?,
+                    SessionEvent::Ended(failure) => self.handle_session_end(failure)?,
+                },
+                () = or_never(wake_at.map(sleep_until)) => {
+                    self.expire_requests();
+                    self.expire_queued_turns();
+                    self.check_turn_deadline();
+                }
+                () = &mut stop, if !self.is_leaving => self.leave(Outcome::Interrupted),
+            }
             self.advance().await?;
             self.commit()?;
         }
@@ -202,7 +212,7 @@ impl Runner {
         if !work.turns.is_empty() {
             return None;
         }
-        match self.terms.as_ref().filter(|terms| terms.options.detach && self.session.is_some()) {
+        match self.terms.as_ref().filter(|terms| terms.options().detach && self.session.is_some()) {
             _ if self.is_leaving => Some(self.began),
             _ if !self.has_had_command => Some(self.began + FIRST_COMMAND_WAIT),
             Some(_) if !work.items.is_empty() || !work.requests.is_empty() => None,

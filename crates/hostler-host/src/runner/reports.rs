@@ -1,13 +1,14 @@
 //! What the runner makes of a session's reports and of its end.
 
 use hostler_protocol::{
-    ErrorCategory, EventBody, Failure, ItemKind, NoticeCode, Outcome, SessionOrigin,
-    SessionStarted, TurnOrigin, TurnStarted,
+    AttemptStarted, ErrorCategory, EventBody, Failure, ItemKind, NoticeCode, Outcome, Purpose,
+    SessionOrigin, SessionStarted, TurnOrigin, TurnStarted,
 };
 use hostler_provider::{Image, Report, Resume, SessionInfo, TurnEnd};
 use tokio::time::Instant;
 
 use super::Runner;
+use super::rotation::Step;
 use super::session::{CLOSE_CALMLY, CLOSE_QUICKLY};
 use super::turns::{Phase, Task, Turn};
 use crate::assembler::Ending;
@@ -23,14 +24,16 @@ impl Runner {
         }
         for report in reports {
             // What a closing session still says must not count toward the turn that waits for its successor.
-            if self.session.as_ref().is_none_or(|session| session.is_closing()) {
+            if self.session.is_none() || self.is_session_closing() {
                 break;
             }
             if let Some(turn) = &mut self.turn {
-                turn.is_unheard = false;
-                turn.has_skipped_frame |=
+                turn.attempt.is_unheard = false;
+                turn.attempt.has_skipped_frame |=
                     matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
             }
+            self.watch_retries(&report);
+            let Some(report) = self.intercept(report) else { continue };
             match report {
                 Report::Spawned(pid) => {
                     ProcessId::of(pid).map_or(Ok(()), |process| {
@@ -44,10 +47,11 @@ impl Runner {
                 Report::Steered(id) => self.handle_steered(&id),
                 Report::Image(image) => self.handle_image(&image)?,
                 Report::Output(output) => {
-                    self.turn.iter_mut().for_each(|turn| turn.output = Some(output.clone()))
+                    self.turn.iter_mut().for_each(|turn| turn.attempt.output = Some(output.clone()))
                 }
                 Report::Ask(ask) => self.handle_ask(ask),
-                Report::TurnEnded(end) => self.handle_turn_end(end),
+                Report::Usage(update) => self.handle_usage(update),
+                Report::TurnEnded(end) => self.handle_turn_end(end)?,
                 other => self.assembler.report(other),
             }
         }
@@ -97,10 +101,7 @@ impl Runner {
         let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) else { return };
         match &turn.phase {
             Phase::Cancelling(ending, _) => turn.phase = Phase::Closing(ending.clone()),
-            _ if session.has_history() => {
-                turn.lost = Some(format!("the earlier session could not be resumed: {reason}"));
-                turn.phase = Phase::NeedsSession;
-            }
+            _ if session.has_history() => turn.lose_session(&reason),
             _ => {
                 let failure = Failure::new(
                     ErrorCategory::Protocol,
@@ -114,8 +115,18 @@ impl Runner {
 
     fn store_session(&mut self, resume: Resume) -> Result<()> {
         let Some(session) = &mut self.session else { return Ok(()) };
-        session.holds_through = self.turn.as_ref().map_or(session.holds_through, |turn| turn.seq);
-        let held = HeldSession { resume, holds_through: session.holds_through, branch: None };
+        // A compaction before the work does not give it the turn's prompt.
+        let is_told =
+            |turn: &&Turn| matches!(turn.step, Step::Work) || matches!(turn.task, Task::Compact);
+        if let Some(turn) = self.turn.as_ref().filter(is_told) {
+            (session.holds_through, session.left_at) = (turn.seq, None);
+        }
+        let held = HeldSession {
+            resume,
+            holds_through: session.holds_through,
+            left_at: session.left_at,
+            branch: None,
+        };
         if self.journal.state().sessions.get(&session.provider) == Some(&held) {
             return Ok(());
         }
@@ -134,44 +145,52 @@ impl Runner {
             .get(&session.provider)
             .filter(|_| is_current)
             .map(|held| held.resume.clone());
+        let own = self.terms.as_ref().map(|terms| terms.plan.clone());
         self.open_turn(None, TurnStarted::new(TurnOrigin::Agent), Task::AgentsOwn, Instant::now())?;
+        if let (Some(plan), Some(terms)) = (own, &mut self.terms) {
+            // The session may be a fallback's.
+            let (provider, model) = (&plan.settings.provider, plan.settings.model.clone());
+            self.assembler.start_attempt(AttemptStarted::new(provider, model, Purpose::Work));
+            terms.links = vec![plan];
+        }
         held.map_or(Ok(()), |resume| self.store_session(resume))
     }
 
-    fn handle_turn_end(&mut self, end: TurnEnd) {
+    fn handle_turn_end(&mut self, end: TurnEnd) -> Result<()> {
         let (Some(turn), Some(session), Some(terms)) =
             (&mut self.turn, &mut self.session, &self.terms)
         else {
-            return;
+            return Ok(());
         };
         let ending: Ending = match (&turn.phase, end) {
             // When the agent would be closed next anyway, doing it first means that nothing outlives the cancel.
             (Phase::Cancelling(ending, _), _)
-                if self.is_leaving || (!terms.options.detach && self.queue.is_empty()) =>
+                if self.is_leaving || (!terms.options().detach && self.queue.is_empty()) =>
             {
-                let ending = ending.clone();
-                return self.abandon_session(ending, "the agent was closed after a cancel");
+                let closing = Phase::Closing(ending.clone());
+                self.abandon_session(closing, "the agent was closed after a cancel");
+                return Ok(());
             }
             (Phase::Cancelling(ending, _), _) => {
                 turn.phase = Phase::Cancelled(ending.clone());
-                return;
+                return Ok(());
             }
             (Phase::Running, TurnEnd::Failed(failure)) => (*failure).into(),
             // Some agents call it a cancel when a denial ends their turn.
-            (Phase::Running, TurnEnd::Cancelled) if !turn.has_denial => {
+            (Phase::Running, TurnEnd::Cancelled) if !turn.attempt.has_denial => {
                 Failure::new(ErrorCategory::Unknown, "the agent stopped the turn by itself").into()
             }
-            (Phase::Running, _) => match (&terms.options.output_schema, &turn.task) {
-                (Some(schema), Task::Prompt(_)) => {
+            (Phase::Running, _) => match (&terms.options().output_schema, &turn.task, &turn.step) {
+                (Some(schema), Task::Prompt(_), Step::Work) => {
                     let message = self.assembler.work().last_message();
-                    match schema::output(schema, turn.output.take(), message) {
+                    match schema::output(schema, turn.attempt.output.take(), message) {
                         Ok(output) => Ending { output: Some(output), ..Outcome::Completed.into() },
                         Err(miss) => (*miss).into(),
                     }
                 }
                 _ => Outcome::Completed.into(),
             },
-            _ => return,
+            _ => return Ok(()),
         };
         if session.info.is_none()
             || ending.error.as_ref().is_some_and(|error| error.category == ErrorCategory::Auth)
@@ -180,11 +199,11 @@ impl Runner {
             self.restart_reason = Some("the agent was restarted after a failure".to_owned());
             session.close(CLOSE_CALMLY);
         }
-        self.end_turn(ending);
+        self.conclude_attempt(ending)
     }
 
-    pub(super) fn handle_session_end(&mut self, failure: Option<Failure>) {
-        let Some(session) = self.session.take() else { return };
+    pub(super) fn handle_session_end(&mut self, failure: Option<Failure>) -> Result<()> {
+        let Some(session) = self.session.take() else { return Ok(()) };
         let failure = failure
             .unwrap_or_else(|| Failure::new(ErrorCategory::Crashed, "the agent's session ended"));
         if !session.is_closing() {
@@ -192,29 +211,52 @@ impl Runner {
         }
         let has_crashed = failure.category == ErrorCategory::Crashed;
         let ending = match &mut self.turn {
-            None | Some(Turn { phase: Phase::NeedsSession, .. }) => None,
+            None
+            | Some(Turn {
+                phase: Phase::NeedsProvider | Phase::Waiting(_) | Phase::NeedsSession,
+                ..
+            }) => None,
             Some(Turn {
-                phase: Phase::Cancelling(it, _) | Phase::Cancelled(it) | Phase::Closing(it),
+                phase:
+                    Phase::Switching(it)
+                    | Phase::Cancelling(it, _)
+                    | Phase::Cancelled(it)
+                    | Phase::Closing(it),
                 ..
             }) => Some(it.clone()),
             // It was on its way out when the prompt came.
-            Some(turn) if turn.is_unheard && has_crashed => {
+            Some(turn) if turn.attempt.is_unheard && has_crashed => {
                 turn.phase = Phase::NeedsSession;
                 None
             }
             // An agent that dies of resuming would otherwise fail every later turn.
             Some(turn) if has_crashed && session.info.is_none() && session.has_history() => {
-                turn.lost =
-                    Some(format!("the earlier session could not be resumed: {}", failure.message));
-                turn.phase = Phase::NeedsSession;
-                None
+                turn.lose_session(&failure.message);
+                if let Phase::Switching(ending) = &turn.phase { Some(ending.clone()) } else { None }
             }
             Some(_) => Some(failure.into()),
         };
         self.assembler
             .end_session(ending.as_ref().map_or(&Outcome::Interrupted, |ending| &ending.outcome));
-        if let Some(ending) = ending {
-            self.end_turn(ending);
+        match (ending, self.turn.as_ref().map(|turn| &turn.phase)) {
+            (Some(ending), Some(Phase::Running | Phase::Switching(_))) => {
+                return self.conclude_attempt(ending);
+            }
+            (Some(ending), _) => self.end_turn(ending),
+            (None, _) => {}
         }
+        Ok(())
+    }
+}
+
+impl Turn {
+    /// The attempt starts again in a new session, which has nothing to compact.
+    fn lose_session(&mut self, cause: &str) {
+        let reason = format!("the earlier session could not be resumed: {cause}");
+        self.phase = match self.step {
+            Step::Work => Phase::NeedsSession,
+            _ => Phase::Switching(Failure::new(ErrorCategory::Unknown, &reason).into()),
+        };
+        self.attempt.lost = Some(reason);
     }
 }

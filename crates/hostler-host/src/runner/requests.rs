@@ -19,6 +19,7 @@ use crate::options::OnRequest;
 use crate::policy::Verdict;
 use crate::wire::Response;
 
+pub(super) const NO_TOOLS: &str = "No tool may be used here. Answer with text alone.";
 const NOBODY_THERE: &str = "nobody is there to give it";
 const NOBODY_IN_TIME: &str = "nobody gave it in time";
 
@@ -32,10 +33,16 @@ impl Runner {
             BTreeSet::new()
         });
         let grants: Vec<_> = self.journal.state().grants.iter().cloned().chain(lasting).collect();
-        let verdict = action.map_or(Verdict::Ask, |action| terms.policy.decide(action, &grants));
-        let rules = action.map(|action| terms.policy.rules_for(action)).unwrap_or_default();
+        let verdict = match action {
+            Some(_) if terms.plan.setup.without_tools => {
+                Verdict::Deny(Decider::new(DeciderKind::Host), NO_TOOLS.to_owned())
+            }
+            Some(action) => terms.plan.policy.decide(action, &grants),
+            None => Verdict::Ask,
+        };
+        let rules = action.map(|action| terms.plan.policy.rules_for(action)).unwrap_or_default();
         let (on_request, expiry) =
-            (terms.options.on_request, Instant::now() + terms.plan.timeouts.request);
+            (terms.options().on_request, Instant::now() + terms.plan.timeouts.request);
         let Some(id) = self.assembler.open_request(ask, rules) else { return };
         let answered = |by, answer: Answer| {
             RequestClosed::new(id.clone(), RequestOutcome::Answered, by).with_answer(answer)
@@ -113,8 +120,13 @@ impl Runner {
             );
             return Err(mistake("above_max_mode", message, "reject the plan or cancel the turn"));
         }
-        terms.policy.set_mode(Mode::Supervised);
+        terms.plan.policy.set_mode(Mode::Supervised);
         session.is_spent = true;
+        // Whoever goes on with the turn carries the plan out too.
+        for link in &mut terms.links {
+            link.policy.set_mode(Mode::Supervised);
+            (link.setup.mode, link.settings.mode) = (Mode::Supervised, Mode::Supervised);
+        }
         Ok(())
     }
 
@@ -133,7 +145,7 @@ impl Runner {
 
     fn close_request(&mut self, closed: RequestClosed, reply: Reply) {
         if let Some(turn) = &mut self.turn {
-            turn.has_denial |= matches!(reply, Reply::Deny(_) | Reply::Unanswered(_));
+            turn.attempt.has_denial |= matches!(reply, Reply::Deny(_) | Reply::Unanswered(_));
         }
         self.last_activity = Instant::now();
         self.assembler.close_request(closed, reply);

@@ -42,6 +42,8 @@ pub(super) struct Session {
     pub(super) info: Option<SessionInfo>,
     /// It knows every turn that started at or before this `seq`.
     pub(super) holds_through: u64,
+    /// It stopped work on the last of those turns at this `seq`.
+    pub(super) left_at: Option<u64>,
     /// It no longer is what its setup says, so it takes no further turn.
     pub(super) is_spent: bool,
     unsent: Vec<Command>,
@@ -77,6 +79,7 @@ impl Session {
             reason: None,
             info: None,
             holds_through: held.map_or(0, |held| held.holds_through),
+            left_at: held.and_then(|held| held.left_at),
             is_spent: false,
             unsent: Vec::new(),
             commands,

@@ -4,6 +4,7 @@ use hostler_protocol::{Control, EventBody, ItemStatus, Notice, NoticeCode};
 use hostler_provider::Command;
 
 use super::Runner;
+use super::rotation::Step;
 use super::server::Caller;
 use super::turns::{Phase, Task, Turn};
 use crate::controls;
@@ -26,8 +27,10 @@ impl Runner {
         }
         let input = Input::store(text, files, &self.journal)?;
         let Some(turn) = &mut self.turn else { return Ok(Err(nothing_to_steer())) };
-        let steer = input.prompt(None);
-        if let (Phase::Running, Some(session)) = (&turn.phase, &mut self.session) {
+        let steer = input.prompt(None, None);
+        if let (Phase::Running, Step::Work, Some(session)) =
+            (&turn.phase, &turn.step, &mut self.session)
+        {
             session.tell(Command::Steer(steer.clone()));
         }
         turn.steers.push((steer, self.assembler.start_prompt(&input)));
@@ -36,11 +39,12 @@ impl Runner {
     }
 
     fn check_steer(&self, files: &[Upload]) -> Result<()> {
-        let (Some(turn), Some(terms)) = (&self.turn, &self.terms) else {
+        let (Some(turn), Some(plan)) = (&self.turn, self.own_plan()) else {
             return Err(nothing_to_steer());
         };
-        let is_live = matches!(turn.phase, Phase::NeedsSession | Phase::Running);
-        if !is_live || matches!(turn.task, Task::Compact) {
+        let is_ending =
+            matches!(turn.phase, Phase::Cancelling(..) | Phase::Cancelled(_) | Phase::Closing(_));
+        if is_ending || matches!(turn.task, Task::Compact) {
             return Err(nothing_to_steer());
         }
         if turn.steers.len() >= MAX_WAITING_STEERS {
@@ -48,11 +52,14 @@ impl Runner {
                 format!("the agent has not yet taken {MAX_WAITING_STEERS} earlier steers");
             return Err(mistake("too_many_steers", message, "wait for it, or cancel the turn"));
         }
-        let session = self.session.as_ref().filter(|session| !session.is_closing());
+        let session = self
+            .session
+            .as_ref()
+            .filter(|session| !session.is_closing() && session.provider == plan.settings.provider);
         let told = session.and_then(|session| session.info.as_ref()?.capabilities.as_ref());
-        let has = controls::narrowed(&terms.plan.declaration.capabilities, told);
+        let has = controls::narrowed(&plan.declaration.capabilities, told);
         let images = files.iter().any(Upload::is_image).then_some(Control::Images);
-        let require = |control| controls::require(&terms.plan.settings.provider, &has, &control);
+        let require = |control| controls::require(&plan.settings.provider, &has, &control);
         images.into_iter().chain([Control::Steer]).try_for_each(require)
     }
 

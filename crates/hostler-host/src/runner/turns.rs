@@ -2,31 +2,38 @@
 
 use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, Failure, ItemId, Outcome, TurnId, TurnStarted};
+use hostler_protocol::{ErrorCategory, ItemId, Outcome, TurnId, TurnStarted};
 use hostler_provider::{Command, Prompt};
-use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Runner;
+use super::attempt::AttemptState;
+use super::fallback::Routing;
+use super::rotation::Step;
 use super::session::CLOSE_QUICKLY;
 use crate::assembler::Ending;
 use crate::error::{Result, blocking};
 use crate::input::Input;
 use crate::options::TurnOptions;
-use crate::plan::Plan;
-use crate::policy::Policy;
+use crate::plan::{Plan, Planner};
 use crate::{process, recovery};
 
 /// How long an agent gets to stop a turn by itself.
 const CANCEL_GRACE: Duration = Duration::from_millis(2500);
-const HANDSHAKE_LIMIT: Duration = Duration::from_secs(120);
 
 /// What a prompt runs under.
 pub(super) struct Terms {
+    /// That of the latest attempt.
     pub(super) plan: Plan,
-    pub(super) options: TurnOptions,
-    /// The plan's, until an approved plan changes the mode.
-    pub(super) policy: Policy,
+    /// The thread's own provider, and then its fallbacks.
+    pub(super) links: Vec<Plan>,
+    pub(super) planner: Planner,
+}
+
+impl Terms {
+    pub(super) fn options(&self) -> &TurnOptions {
+        &self.planner.options
+    }
 }
 
 pub(super) enum Task {
@@ -46,24 +53,29 @@ pub(super) struct Turn {
     pub(super) task: Task,
     /// Those that the agent has not yet taken, with their items.
     pub(super) steers: Vec<(Prompt, ItemId)>,
-    /// The answer as JSON, if the agent gave it apart from its text.
-    pub(super) output: Option<Value>,
     /// When its prompt came.
-    arrived: Instant,
+    pub(super) arrived: Instant,
     /// On the clock of process start times.
     began_ticks: u64,
-    /// Why the stored session cannot serve this turn.
-    pub(super) lost: Option<String>,
-    /// The prompt went to a session from an earlier turn, which has said nothing since.
-    pub(super) is_unheard: bool,
-    pub(super) has_denial: bool,
-    /// The skipped frame may have been a tool's end or a request, so an open tool no longer explains silence.
-    pub(super) has_skipped_frame: bool,
+    pub(super) routing: Routing,
+    pub(super) step: Step,
+    /// An overflow is met with a rotation once a turn.
+    pub(super) has_overflowed: bool,
+    /// The agent has been asked to compact its conversation.
+    pub(super) has_compacted: bool,
+    /// Something was used, or is about to be, that the budgets have not been checked for.
+    pub(super) is_budget_check_due: bool,
+    pub(super) attempt: AttemptState,
 }
 
 pub(super) enum Phase {
+    NeedsProvider,
+    /// Every provider is resting. The turn looks again at this time.
+    Waiting(Instant),
     NeedsSession,
     Running,
+    /// The attempt ends when its session has, and the turn goes on.
+    Switching(Ending),
     /// The agent has until this time to stop.
     Cancelling(Ending, Instant),
     /// The agent has stopped, but what it left behind may not have.
@@ -72,11 +84,10 @@ pub(super) enum Phase {
     Closing(Ending),
 }
 
-pub(super) enum Deadline {
-    Timeout(Duration),
-    Handshake(Duration),
-    Silence(Duration),
-    CancelGrace,
+impl Turn {
+    pub(super) fn has_begun(&self) -> bool {
+        !matches!(self.phase, Phase::NeedsProvider)
+    }
 }
 
 impl Runner {
@@ -99,19 +110,20 @@ impl Runner {
             phase: if matches!(task, Task::AgentsOwn) {
                 Phase::Running
             } else {
-                Phase::NeedsSession
+                Phase::NeedsProvider
             },
             seq: latest_seq(self),
             previous_seq,
             task,
             steers: Vec::new(),
-            output: None,
             arrived,
             began_ticks: process::now(),
-            lost: None,
-            is_unheard: false,
-            has_denial: false,
-            has_skipped_frame: false,
+            routing: Routing::default(),
+            step: Step::Work,
+            has_overflowed: false,
+            has_compacted: false,
+            is_budget_check_due: true,
+            attempt: AttemptState::default(),
         });
         Ok(())
     }
@@ -129,16 +141,30 @@ impl Runner {
         }
         loop {
             self.start_queued_turn()?;
-            match self.begin_attempt() {
-                Ok(None) => return Ok(()),
-                Ok(Some(outcome)) => self.end_turn(outcome.into()),
-                Err(failure) => self.end_turn((*failure).into()),
+            self.check_budgets().await?;
+            let step = match self.turn.as_ref().map(|turn| &turn.phase) {
+                Some(Phase::NeedsProvider) => self.choose_provider(),
+                Some(Phase::NeedsSession) if !self.is_session_closing() => self.begin_attempt(),
+                None if !self.queue.is_empty() && self.slot.is_none() => Ok(()),
+                _ => return Ok(()),
+            };
+            if let Err(failure) = step {
+                self.end_turn((*failure).into());
             }
         }
     }
 
     pub(super) fn end_turn(&mut self, mut ending: Ending) {
         let Some(turn) = self.turn.take() else { return };
+        self.explain(&mut ending);
+        self.slot = None;
+        self.tell_lost_steers(&turn);
+        self.assembler.end_turn(&turn.id, ending);
+        self.last_activity = Instant::now();
+    }
+
+    /// Adds to a provider's error what only the host knows.
+    pub(super) fn explain(&self, ending: &mut Ending) {
         if let (Some(error), Some(Terms { plan, .. })) = (&mut ending.error, &self.terms) {
             error.endpoint = error.endpoint.take().or_else(|| plan.setup.base_url.clone());
             if error.category == ErrorCategory::Auth && plan.setup.key.is_some() {
@@ -148,9 +174,6 @@ impl Runner {
                 error.hint = usual_hint(&error.category, plan);
             }
         }
-        self.tell_lost_steers(&turn);
-        self.assembler.end_turn(&turn.id, ending);
-        self.last_activity = Instant::now();
     }
 
     /// Does nothing for a turn that has ended or is stopping.
@@ -176,79 +199,33 @@ impl Runner {
     }
 
     /// Asks the agent to stop the running turn, which then ends as `ending` whatever the agent says.
-    fn stop_turn(&mut self, ending: Ending) {
+    pub(super) fn stop_turn(&mut self, ending: Ending) {
         match (&mut self.turn, &mut self.session) {
             (Some(turn @ Turn { phase: Phase::Running, .. }), Some(session)) => {
                 self.assembler.begin_cancel();
                 session.tell(Command::Cancel);
                 turn.phase = Phase::Cancelling(ending, Instant::now() + CANCEL_GRACE);
             }
+            (Some(turn @ Turn { phase: Phase::Switching(_), .. }), _) => {
+                turn.phase = Phase::Closing(ending)
+            }
             (Some(Turn { phase: Phase::NeedsSession, .. }), _) => self.end_turn(ending),
+            (Some(Turn { phase: Phase::NeedsProvider | Phase::Waiting(_), .. }), _) => {
+                self.assembler.skip_attempt();
+                self.end_turn(ending);
+            }
             _ => {}
         }
     }
 
-    /// Ends the session, and then the running turn as `ending`.
-    pub(super) fn abandon_session(&mut self, ending: Ending, reason: &str) {
+    /// Ends the session, and only then what `phase` says.
+    pub(super) fn abandon_session(&mut self, phase: Phase, reason: &str) {
         if let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) {
             self.assembler.begin_cancel();
             session.close(CLOSE_QUICKLY);
             self.restart_reason = Some(reason.to_owned());
-            turn.phase = Phase::Closing(ending);
+            turn.phase = phase;
         }
-    }
-
-    pub(super) fn turn_deadline(&self) -> Option<(Instant, Deadline)> {
-        let (turn, terms, session) =
-            (self.turn.as_ref()?, self.terms.as_ref()?, self.session.as_ref()?);
-        let stall = terms.plan.timeouts.stall;
-        let silence = match turn.phase {
-            Phase::Cancelling(_, until) => return Some((until, Deadline::CancelGrace)),
-            Phase::Cancelled(_) | Phase::Closing(_) => return None,
-            Phase::NeedsSession => None,
-            Phase::Running if !self.assembler.work().requests.is_empty() => None,
-            Phase::Running if session.info.is_none() => {
-                let limit = stall.min(HANDSHAKE_LIMIT);
-                Some((session.began + limit, Deadline::Handshake(limit)))
-            }
-            Phase::Running if self.assembler.is_tool_running() && !turn.has_skipped_frame => None,
-            Phase::Running => Some((self.last_activity + stall, Deadline::Silence(stall))),
-        };
-        let timeout = terms
-            .options
-            .timeout
-            .and_then(|limit| Some((turn.arrived.checked_add(limit)?, Deadline::Timeout(limit))));
-        silence.into_iter().chain(timeout).min_by_key(|(at, _)| *at)
-    }
-
-    pub(super) fn check_turn_deadline(&mut self) {
-        let Some((_, deadline)) = self.turn_deadline().filter(|(at, _)| *at <= Instant::now())
-        else {
-            return;
-        };
-        let show = humantime::format_duration;
-        let (message, hint) = match deadline {
-            Deadline::Timeout(limit) => return self.stop_turn(timed_out(limit).into()),
-            Deadline::CancelGrace => {
-                if let Some(Turn { phase: Phase::Cancelling(ending, _), .. }) = &self.turn {
-                    self.abandon_session(
-                        ending.clone(),
-                        "the agent was ended because it did not stop its turn",
-                    );
-                }
-                return;
-            }
-            Deadline::Handshake(limit) => (
-                format!("the agent did not open a session within {}", show(limit)),
-                "check that the provider's `command` speaks the protocol of its `kind`",
-            ),
-            Deadline::Silence(limit) => (
-                format!("the agent was silent for {}", show(limit)),
-                "if it needs longer, raise `stall_timeout` in the config",
-            ),
-        };
-        let failure = Failure::new(ErrorCategory::Stalled, message).with_hint(hint.to_owned());
-        self.abandon_session(failure.into(), "the agent was ended because it had stalled");
     }
 }
 
@@ -275,9 +252,4 @@ fn usual_hint(category: &ErrorCategory, plan: &Plan) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-pub(super) fn timed_out(limit: Duration) -> Failure {
-    let limit = humantime::format_duration(limit);
-    Failure::new(ErrorCategory::Timeout, format!("the turn was stopped at its timeout of {limit}"))
 }

@@ -22,7 +22,11 @@ pub(super) fn event(body: &mut EventBody, blobs: &Path) -> io::Result<()> {
             settings.title.iter_mut().for_each(title);
         }
         EventBody::RequestOpened(opened) => title(&mut opened.request.title),
-        EventBody::Notice(notice) => drop(keep_head(&mut notice.message, MAX_NOTE_BYTES)),
+        EventBody::Notice(notice) => {
+            keep_head(&mut notice.message, MAX_NOTE_BYTES);
+            notice.error.as_deref_mut().map(failure);
+        }
+        EventBody::AttemptEnded(attempt) => attempt.error.iter_mut().for_each(failure),
         EventBody::ProviderUnhandled(frame) => {
             frame.truncated |= keep_head(&mut frame.raw, MAX_NOTE_BYTES)
         }

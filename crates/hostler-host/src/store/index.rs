@@ -1,4 +1,4 @@
-//! The SQLite index of threads. It is only a cache: a missing, damaged or foreign one is rebuilt from the logs.
+//! The SQLite index of threads and their usage. It is only a cache: a missing, damaged or foreign one is rebuilt from the logs.
 //!
 //! A row is written by the holder of its thread's lock. It may be stale only while the thread has a live mark.
 
@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use hostler_protocol::{Thread, ThreadId};
-use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
 
-use super::{ThreadFiles, ThreadState};
+use super::{ThreadFiles, ThreadState, ledger};
 use crate::error::{Doing, Result};
 use crate::home::Home;
 use crate::options::ThreadFilter;
 
-const VERSION: i32 = 3;
+const VERSION: i32 = 4;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS threads;
@@ -26,11 +26,12 @@ const SCHEMA: &str = "
     CREATE INDEX threads_by_cwd ON threads (cwd, prompted_at);";
 
 pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
-    with_index(home, |index| insert(index, thread))
+    change_index(home, |index| insert(index, home, thread))
 }
 
 pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
-    with_index(home, |index| {
+    change_index(home, |index| {
+        index.execute("DELETE FROM attempts WHERE thread = ?", [id.as_str()])?;
         index.execute("DELETE FROM threads WHERE id = ?", [id.as_str()]).map(drop)
     })
 }
@@ -56,7 +57,21 @@ pub(crate) fn ids_in(folder: &Path) -> Vec<ThreadId> {
     names.filter_map(|entry| entry.file_name().into_string().ok()).map(ThreadId::new).collect()
 }
 
-fn with_index<T>(home: &Home, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+/// `work` is one transaction.
+pub(super) fn change_index(
+    home: &Home,
+    work: impl Fn(&Connection) -> rusqlite::Result<()>,
+) -> Result<()> {
+    with_index(home, |index| {
+        let all = Transaction::new_unchecked(index, TransactionBehavior::Immediate)?;
+        work(&all).and_then(|()| all.commit())
+    })
+}
+
+pub(super) fn with_index<T>(
+    home: &Home,
+    work: impl Fn(&Connection) -> rusqlite::Result<T>,
+) -> Result<T> {
     let attempt = || -> Result<rusqlite::Result<T>> {
         // SQLite would make the file readable by all. An existing one is left alone, since closing any
         // descriptor of it drops the locks of this process's other connections.
@@ -101,13 +116,14 @@ fn open(home: &Home) -> rusqlite::Result<Connection> {
         let rebuild = index.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if version(&rebuild)? != VERSION {
             rebuild.execute_batch(SCHEMA)?;
+            rebuild.execute_batch(ledger::SCHEMA)?;
             for id in ids_in(&home.threads()) {
                 // A log that cannot be read says why when it is opened by its id.
                 let state = ThreadState::load(&ThreadFiles { home: home.clone(), id });
                 state
                     .ok()
                     .and_then(|state| state.thread())
-                    .map_or(Ok(()), |thread| insert(&rebuild, &thread))?;
+                    .map_or(Ok(()), |thread| insert(&rebuild, home, &thread))?;
             }
             rebuild.pragma_update(None, "user_version", VERSION)?;
         }
@@ -116,9 +132,9 @@ fn open(home: &Home) -> rusqlite::Result<Connection> {
     Ok(index)
 }
 
-fn insert(index: &Connection, thread: &Thread) -> rusqlite::Result<()> {
-    let json = serde_json::to_string(thread)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+fn insert(index: &Connection, home: &Home, thread: &Thread) -> rusqlite::Result<()> {
+    ledger::catch_up(index, home, thread)?;
+    let json = to_json(thread)?;
     let row = params![
         thread.id.as_str(),
         thread.settings.cwd,
@@ -127,4 +143,9 @@ fn insert(index: &Connection, thread: &Thread) -> rusqlite::Result<()> {
         json
     ];
     index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", row).map(drop)
+}
+
+pub(super) fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value)
+        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }

@@ -1,23 +1,28 @@
 //! What hostler keeps on disk. Each thread's log is the truth, and all else can be made again from it.
 
 mod folder_map;
+mod gauge;
 pub(crate) mod history;
 pub(crate) mod index;
 mod journal;
+pub(crate) mod ledger;
 mod lock;
 mod reader;
 mod record;
+pub(crate) mod rests;
+pub(crate) mod slots;
 mod state;
 mod work;
 
 pub(crate) use folder_map::FolderMap;
+pub(crate) use gauge::{Gauge, Gauges};
 pub(crate) use journal::Journal;
 pub(crate) use lock::Lock;
 pub(crate) use reader::LogReader;
 pub use reader::Logged;
 pub(crate) use record::Record;
 pub(crate) use state::{Branch, HeldSession, Receipt, Sessions, ThreadState};
-pub(crate) use work::{Draft, OpenItem, OpenWork};
+pub(crate) use work::{Draft, OpenItem, OpenTurn, OpenWork};
 
 use std::path::PathBuf;
 

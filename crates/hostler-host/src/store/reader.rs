@@ -87,6 +87,26 @@ impl LogReader {
         Ok(None)
     }
 
+    /// Like [`Self::next_event`], but parses only the lines whose `type` is wanted.
+    pub(crate) fn next_event_of(&mut self, is_wanted: fn(&[u8]) -> bool) -> Result<Option<Event>> {
+        const TYPE_KEY: &[u8] = br#""type":""#;
+        let after = self.after;
+        while let Some(line) = self.next_raw()? {
+            if !line.starts_with(RECORD_PREFIX)
+                && let Some(at) = memchr::memmem::find(line, TYPE_KEY)
+                && line[at + TYPE_KEY.len()..]
+                    .split(|byte| *byte == b'"')
+                    .next()
+                    .is_some_and(is_wanted)
+                && let Ok(event) = serde_json::from_slice::<Event>(line)
+                && event.seq > after
+            {
+                return Ok(Some(event));
+            }
+        }
+        Ok(None)
+    }
+
     pub(super) fn next_line(&mut self) -> Result<Option<Line>> {
         Ok(self.next_raw()?.map(|line| {
             if !line.starts_with(RECORD_PREFIX) {

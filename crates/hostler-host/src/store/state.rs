@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use hostler_protocol::{
     Decision, Event, EventBody, RequestClosed, RequestId, Scope, Thread, ThreadId, ThreadStatus,
-    TurnId, TurnStarted,
+    TurnId, TurnStarted, Usage,
 };
 use hostler_provider::Resume;
 use serde::{Deserialize, Serialize};
 
 use super::reader::Line;
 use super::record::FORMAT;
-use super::{LogReader, OpenWork, Record, ThreadFiles};
+use super::{Gauges, LogReader, OpenWork, Record, ThreadFiles};
 use crate::error::{Result, mistake};
 use crate::process::ProcessId;
 
@@ -33,6 +33,7 @@ pub(crate) struct ThreadState {
     pub(crate) sessions: Sessions,
     /// Why `sessions` were replaced, until a new one is held.
     pub(crate) break_reason: Option<String>,
+    pub(crate) gauges: Gauges,
     /// Allow rules from answers with scope `thread`.
     pub(crate) grants: VecDeque<String>,
     receipts: VecDeque<(String, Receipt)>,
@@ -48,6 +49,9 @@ pub(crate) struct HeldSession {
     pub(crate) resume: Resume,
     /// It knows every turn that started at or before this `seq`.
     pub(crate) holds_through: u64,
+    /// It stopped work on the last of those turns at this `seq`, and knows nothing later.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) left_at: Option<u64>,
     /// Set if the session cannot be gone on with as it is, but only copied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) branch: Option<Branch>,
@@ -113,6 +117,8 @@ impl ThreadState {
         thread.requests = self.work.requests.iter().map(|open| open.request.clone()).collect();
         thread.status = if !thread.requests.is_empty() {
             ThreadStatus::NeedsInput
+        } else if self.work.running().is_some_and(|turn| turn.waits_for_quota) {
+            ThreadStatus::WaitingForQuota
         } else if self.work.running().is_some() {
             ThreadStatus::Running
         } else if !self.work.turns.is_empty() {
@@ -121,6 +127,11 @@ impl ThreadState {
             ThreadStatus::Idle
         };
         Some(thread)
+    }
+
+    /// Of the turns that have ended.
+    pub(crate) fn usage(&self) -> Usage {
+        self.thread.as_ref().map(|thread| thread.usage.clone()).unwrap_or_default()
     }
 
     pub(crate) fn receipt(&self, command_id: &str) -> Option<&Receipt> {
@@ -144,6 +155,7 @@ impl ThreadState {
             }
             Record::Sessions { sessions, reason } => {
                 (self.sessions, self.break_reason) = (sessions, Some(reason));
+                self.gauges.by_provider.clear();
             }
             Record::Rewound { dropped, latest_turn } => {
                 self.dropped.retain(|earlier| earlier.start < dropped.start);
@@ -173,6 +185,7 @@ impl ThreadState {
             _ => {}
         }
         self.work.apply(event.time, event.turn.as_ref(), &event.body);
+        self.gauges.apply(&self.work, &event.body);
         let Some(thread) = &mut self.thread else { return };
         (thread.last_seq, thread.updated_at) = (event.seq, event.time);
         match &event.body {
@@ -182,6 +195,9 @@ impl ThreadState {
             }
             EventBody::TurnEnded(ended) => {
                 thread.turns += 1;
+                if event.time > thread.created_at {
+                    thread.usage.add(&ended.usage);
+                }
                 thread.last_outcome = Some(ended.outcome.clone());
             }
             _ => {}

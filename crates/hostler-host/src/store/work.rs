@@ -1,8 +1,8 @@
 //! What is open in a thread, folded from its events.
 
 use hostler_protocol::{
-    EventBody, Item, ItemId, ItemKind, ItemStatus, Request, RequestId, TextField, Timestamp,
-    TurnId, Usage,
+    Attempt, EventBody, Item, ItemId, ItemKind, ItemStatus, NoticeCode, Purpose, Request,
+    RequestId, TextField, Timestamp, TurnId, Usage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -33,10 +33,18 @@ pub(crate) struct OpenWork {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OpenTurn {
     pub(crate) id: TurnId,
+    /// Of its latest attempt, as are `model` and `purpose`.
     pub(crate) provider: String,
     pub(crate) model: Option<String>,
+    pub(crate) purpose: Purpose,
     /// `None` while it is queued.
     pub(crate) started: Option<Timestamp>,
+    /// `None` while no attempt runs.
+    pub(crate) attempt_started: Option<Timestamp>,
+    pub(crate) attempt_usage: Usage,
+    /// Those that have ended.
+    pub(crate) attempts: Vec<Attempt>,
+    pub(crate) waits_for_quota: bool,
     pub(crate) usage: Usage,
     pub(crate) files: Vec<String>,
     pub(crate) text: String,
@@ -131,25 +139,51 @@ impl OpenWork {
             (EventBody::TurnEnded(_), Some(id)) => self.turns.retain(|turn| turn.id != *id),
             (EventBody::TurnStarted(_), Some(id)) => {
                 self.accept_turn(id);
-                self.update_turn(id, |turn| turn.started = Some(time));
+                self.update_turn(id, |turn| {
+                    (turn.started, turn.attempt_started) = (Some(time), Some(time))
+                });
+            }
+            (EventBody::AttemptStarted(attempt), Some(id)) => self.update_turn(id, |turn| {
+                (turn.provider, turn.model) = (attempt.provider.clone(), attempt.model.clone());
+                (turn.purpose, turn.attempt_started) = (attempt.purpose.clone(), Some(time));
+                (turn.waits_for_quota, turn.text) = (false, String::new());
+            }),
+            (EventBody::AttemptEnded(attempt), Some(id)) => self.update_turn(id, |turn| {
+                turn.attempts.push(attempt.clone());
+                (turn.attempt_started, turn.attempt_usage) = (None, Usage::default());
+            }),
+            (EventBody::Notice(notice), Some(id)) if notice.code == NoticeCode::WaitingForQuota => {
+                self.update_turn(id, |turn| {
+                    (turn.waits_for_quota, turn.attempt_started) = (true, None)
+                });
             }
             (EventBody::SessionStarted(session), Some(id)) if session.model.is_some() => {
                 self.update_turn(id, |turn| turn.model.clone_from(&session.model));
             }
-            (EventBody::Usage(update), Some(id)) => {
-                self.update_turn(id, |turn| turn.usage = update.usage.clone())
-            }
+            (EventBody::Usage(update), Some(id)) => self.update_turn(id, |turn| {
+                turn.usage = update.usage.clone();
+                turn.attempt_usage = update.attempt.as_deref().unwrap_or(&update.usage).clone();
+            }),
             _ => {}
         }
     }
 
     fn accept_turn(&mut self, id: &TurnId) {
-        if self.turn_mut(id).is_none() {
+        let (provider, model) = (self.provider.clone(), self.model.clone());
+        if let Some(queued) = self.turn_mut(id) {
+            // It has changed the thread's settings only now.
+            (queued.provider, queued.model) = (provider, model);
+        } else {
             self.turns.push(OpenTurn {
                 id: id.clone(),
-                provider: self.provider.clone(),
-                model: self.model.clone(),
+                provider,
+                model,
+                purpose: Purpose::Work,
                 started: None,
+                attempt_started: None,
+                attempt_usage: Usage::default(),
+                attempts: Vec::new(),
+                waits_for_quota: false,
                 usage: Usage::default(),
                 files: Vec::new(),
                 text: String::new(),

@@ -51,6 +51,8 @@ pub(super) enum Command {
     Rm(RmArgs),
     #[command(flatten)]
     Catalog(super::catalog::Command),
+    /// Add up tokens and cost
+    Usage(super::usage::UsageArgs),
     /// Let agents load a folder's own hooks and settings
     Trust(TrustArgs),
     /// Serve a scripted model on loopback, to test without an account
@@ -118,6 +120,18 @@ pub(super) struct RunArgs {
     /// Load the folder's own hooks and agent settings for this turn
     #[arg(long)]
     pub(super) trust: bool,
+    /// The providers that take over when one is out of quota or down; "" for none
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub(super) fallback: Option<Vec<String>>,
+    /// When every provider is resting, wait for the first to come back
+    #[arg(long)]
+    pub(super) wait_for_quota: bool,
+    /// Stop the turn once it has cost this many dollars
+    #[arg(long, value_name = "USD")]
+    pub(super) budget_usd: Option<f64>,
+    /// Stop the turn once it has used this many tokens
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub(super) budget_tokens: Option<u64>,
     /// End the turn after this long, as in 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = timeout)]
     pub(super) timeout: Option<Duration>,
@@ -236,6 +250,8 @@ mod tests {
     fn the_docs_name_every_command_and_flag() {
         let docs = concat!(
             include_str!("../../../../docs/cli.md"),
+            include_str!("../../../../docs/continuity.md"),
+            include_str!("../../../../docs/usage.md"),
             include_str!("../../../../docs/catalog.md")
         );
         Cli::command().debug_assert();

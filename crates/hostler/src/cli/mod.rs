@@ -17,6 +17,7 @@ mod present;
 mod run;
 mod signals;
 mod terminal;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
@@ -101,6 +102,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Log(args) => history::log(context, args).await?,
         Command::Control(command) => return control::execute(context, command).await,
         Command::Catalog(command) => return catalog::execute(context, command).await,
+        Command::Usage(args) => usage::usage(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,
         // It needs no home, so `execute` has dealt with it.
         Command::Mock(_) => {}

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hostler::{Accepted, Client, OnRequest, ThreadFilter, TurnOptions};
-use hostler_protocol::{OptionInfo, Thread, ThreadSettings};
+use hostler_protocol::{Budget, OptionInfo, Thread, ThreadSettings};
 use serde_json::json;
 
 use super::args::{RequestPolicy, RunArgs};
@@ -117,6 +117,9 @@ pub(super) fn turn_options(
         .with_allow(args.allow.clone())
         .with_deny(args.deny.clone())
         .with_pass_env(args.pass_env.clone())
+        .with_fallback(args.fallback.clone())
+        .with_wait_for_quota(args.wait_for_quota)
+        .with_budget(Budget::default().with_usd(args.budget_usd).with_tokens(args.budget_tokens))
         .with_trust(args.trust)
         .with_timeout(args.timeout)
         .with_on_request(on_request)

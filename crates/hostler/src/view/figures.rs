@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hostler_protocol::{CostSource, Timestamp, Usage};
+use hostler_protocol::{Cost, CostSource, Timestamp, Usage};
 
 pub(crate) fn now() -> Timestamp {
     jiff::Timestamp::now().into()
@@ -49,18 +49,21 @@ pub(super) fn usage(usage: &Usage) -> Vec<String> {
         .filter_map(|(count, side)| Some(format!("{} {side}", tokens(count?))))
         .collect();
     let tokens = (!sides.is_empty()).then(|| format!("tokens: {floor}{}", sides.join(", ")));
-    let cost = usage.cost.as_ref().map(|cost| {
-        let about = if cost.source == CostSource::Reported { "" } else { "~" };
-        match cost.usd {
-            usd if usd > 0.0 && usd < 0.0001 => "<$0.0001".to_owned(),
-            usd @ ..1.0 => format!("{about}${usd:.4}"),
-            usd => format!("{about}${usd:.2}"),
-        }
-    });
-    tokens.into_iter().chain(cost).collect()
+    tokens.into_iter().chain(usage.cost.as_ref().map(cost)).collect()
 }
 
-fn tokens(count: u64) -> String {
+/// An estimate has a `~`, and one that leaves tokens out has a `+`.
+pub(super) fn cost(cost: &Cost) -> String {
+    let about = if cost.source == CostSource::Reported { "" } else { "~" };
+    let more = if cost.partial { "+" } else { "" };
+    match cost.usd {
+        usd if usd > 0.0 && usd < 0.0001 => format!("{about}<$0.0001{more}"),
+        usd @ ..1.0 => format!("{about}${usd:.4}{more}"),
+        usd => format!("{about}${usd:.2}{more}"),
+    }
+}
+
+pub(super) fn tokens(count: u64) -> String {
     match count {
         ..10_000 => count.to_string(),
         10_000..1_000_000 => format!("{}.{}k", count / 1000, count / 100 % 10),
@@ -70,8 +73,6 @@ fn tokens(count: u64) -> String {
 
 #[cfg(test)]
 mod tests {
-    use hostler_protocol::Cost;
-
     use super::*;
 
     #[test]

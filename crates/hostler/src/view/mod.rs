@@ -12,6 +12,7 @@ pub(crate) mod request;
 mod screen;
 mod table;
 mod turn;
+pub(crate) mod usage;
 
 pub(crate) use line::Line;
 pub(crate) use screen::{Paint, Screen, Stream};

@@ -47,6 +47,21 @@ pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line>
         ("endpoint", settings.options.base_url.as_deref().map(Line::plain)),
         ("mode", Some(Line::plain(settings.mode.as_str()))),
         ("turns", Some(Line::plain(&turns.to_string()))),
+        (
+            "fallback",
+            settings
+                .fallback
+                .as_ref()
+                .filter(|it| !it.is_empty())
+                .map(|it| Line::plain(&it.join(", "))),
+        ),
+        (
+            "used",
+            figures::usage(&thread.usage)
+                .into_iter()
+                .reduce(|all, it| format!("{all} · {it}"))
+                .map(|it| Line::plain(&it)),
+        ),
         ("updated", Some(Line::plain(&figures::ago(thread.updated_at, now)))),
     ];
     let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
@@ -90,6 +105,8 @@ pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
             let result = answer.map_or(closed.outcome.as_str(), |answer| answer.decision.as_str());
             format!("{} {result} by {}", closed.request_id, closed.by.kind)
         }
+        EventBody::AttemptStarted(attempt) => format!("{} {}", attempt.provider, attempt.purpose),
+        EventBody::AttemptEnded(attempt) => format!("{} {}", attempt.provider, attempt.outcome),
         EventBody::Usage(update) => figures::usage(&update.usage).join(" · "),
         EventBody::Notice(notice) => format!("{}: {}", notice.code, notice.message),
         EventBody::ProviderUnhandled(frame) => frame.raw.clone(),

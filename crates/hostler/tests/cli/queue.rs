@@ -48,3 +48,19 @@ fn a_waiting_prompt_that_can_no_longer_run_fails_alone() {
     world.await_event(&thread, |event| event["type"] == "turn.ended" && event["text"] == "third");
     assert_eq!(world.log(&thread).of("turn.ended")[1]["error"]["code"], "provider_disabled");
 }
+
+#[test]
+fn detached_turns_past_the_limit_wait_in_order_and_a_dead_one_frees_its_slot() {
+    let world = fake_with("[background]\nmax_concurrent = 1", "");
+    let [first, second, dropped, last] = [0; 4].map(|_| world.detach(&["[[sleep 60000]]"]));
+    let statuses =
+        || [&second, &last].map(|id| world.json(&["show", "--json", id])["status"].take());
+    assert_eq!(statuses(), ["queued", "queued"]);
+    world.run(&["a foreground turn needs no slot"]).exits(0);
+    world.hostler(&["cancel", &dropped]).exits(0);
+    crate::support::signal(world.runner(&first).unwrap(), rustix::process::Signal::KILL);
+    world.await_event(&second, |event| event["type"] == "turn.started");
+    assert_eq!(statuses(), ["running", "queued"]);
+    world.hostler(&["cancel", &second]).exits(0);
+    world.await_event(&last, |event| event["type"] == "turn.started");
+}

@@ -7,7 +7,10 @@ fn an_error_names_file_line_and_key_and_no_secret() {
     #[rustfmt::skip]
     let top: &[(&str, &[&str])] = &[
         ("\ndefault_mod = 'full'", &[":2: `default_mod`", "unknown key", "`default_mode`?"]),
-        ("fallback = []", &[":1: `fallback`", "unknown key"]),
+        ("fallback = ['nobody']", &[":1: `fallback`", "unknown provider"]),
+        ("[budget.week]", &[":1: `budget.week`", "unknown key"]),
+        ("[budget.day]\nusd = -1", &[":2: `budget.day.usd`", "range"]),
+        ("[prices.m-1.5]\ninput = 1", &[":1: `prices.m-1.5`", "quotes"]),
         ("default_mode = full", &[":1: `default_mode`", "quotes"]),
         ("max_mode = 'readonly'", &[":1: `max_mode`", "`read-only`?"]),
         ("allow = []\nallow = []", &[":2: `allow`", "duplicate"]),
@@ -53,6 +56,8 @@ fn an_error_names_file_line_and_key_and_no_secret() {
         ("enabled = 'SECRET'", "enabled", "true or false"),
         ("env = { A = 1 }", "env.A", "a string"),
         ("command = []", "command", "no program"),
+        ("rotation = { threshold = 75 }", "rotation.threshold", "at most 1"),
+        ("rotation = { metric = 'inpt' }", "rotation.metric", "`input`?"),
         ("context_window = -1", "context_window", "range"),
         ("models = [{ label = 'x' }]", "models", "no `id`"),
         ("models = [{ id = 'x', alias = 'y' }]", "models.alias", "`aliases`?"),
@@ -123,7 +128,10 @@ fn tables_inherit_but_an_endpoint_starts_afresh() {
 
     let same = world.plan(&on("same"));
     assert_eq!((same.setup.model.as_deref(), key(&same)), (Some("big"), Some(SECRET)));
-    assert_eq!((same.context_window, same.timeouts.stall), (Some(1000), Duration::from_secs(120)));
+    assert_eq!(
+        (same.setup.context_window, same.timeouts.stall),
+        (Some(1000), Duration::from_secs(120))
+    );
     assert_eq!(same.settings.model, None);
     assert_eq!(
         same.setup.command,

@@ -65,7 +65,7 @@ pub(super) async fn chat(context: &mut Context, args: RunArgs) -> Result<Exit> {
     }
     let (client, interrupt) = (context.client.clone(), Interrupt::listen()?);
     let policy = args.on_request.unwrap_or(RequestPolicy::Ask);
-    let options = run::turn_options(&args, policy, true)?.with_detach(true);
+    let options = run::turn_options(&args, policy, true)?.with_detach(true).with_attended(true);
     let (thread, folder) = run::locate(&client, &args).await?;
     let next = client.settings(&folder, thread.as_ref(), &options)?;
     let mut editor = Editor::new();
