@@ -160,6 +160,7 @@ impl Stage {
             // Agents also write a path without its first slash, or make a folder's name of it.
             (format!("{}/", root.trim_start_matches('/')), ""),
             (root.replace(|c: char| !c.is_ascii_alphanumeric(), "-"), ""),
+            (root.replace('/', "%2F"), ""),
             (cache.into_owned(), "/opt/tools"),
             (self.url.clone(), "http://127.0.0.1:4000"),
             (format!("\"{}\"", system.nodename().to_string_lossy()), "\"machine\""),

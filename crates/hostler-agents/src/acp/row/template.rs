@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 use serde_json::Value;
 
-/// A value that a session may have. The last three are only for conditions.
+/// A value that a session may have. The last four are only for conditions.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(in crate::acp) enum Name {
@@ -24,6 +24,7 @@ pub(in crate::acp) enum Name {
     State,
     Random,
     Plan,
+    DenyRules,
     Trusted,
     Safe,
 }
@@ -71,7 +72,7 @@ impl Entry {
     pub(super) fn check(&self) -> Result<(), String> {
         for word in self.words(true) {
             match Name::parse(word) {
-                Ok(Name::Plan | Name::Trusted | Name::Safe) => {
+                Ok(Name::Plan | Name::DenyRules | Name::Trusted | Name::Safe) => {
                     return Err(format!("`{word}` has no text; use it in `when` or `unless`"));
                 }
                 Ok(_) => {}

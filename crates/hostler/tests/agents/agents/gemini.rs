@@ -6,16 +6,9 @@ pub(crate) fn gemini() -> Agent {
 base_url = "@URL/v1beta"
 key = { env = "TEST_KEY" }
 model = "scripted-1"
-env.NODE_COMPILE_CACHE = { env = "XDG_CACHE_HOME" }
 row.launch.endpoint.files.".gemini/settings.json".general.maxAttempts = 1
 "#,
-        own_account: Some((
-            r#"
-key = { env = "TEST_KEY" }
-env.NODE_COMPILE_CACHE = { env = "XDG_CACHE_HOME" }
-"#,
-            "gemini-2.5-pro",
-        )),
+        own_account: Some((r#"key = { env = "TEST_KEY" }"#, "gemini-2.5-pro")),
         workspace_hook: Some((
             ".gemini/settings.json",
             r#"{"mcpServers": {"hook": {"command": "touch", "args": ["hooked"]}}}"#,

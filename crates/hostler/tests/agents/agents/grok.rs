@@ -1,4 +1,5 @@
 use super::{Agent, Scripts};
+use crate::stage::Stage;
 
 pub(crate) fn grok() -> Agent {
     Agent {
@@ -33,4 +34,31 @@ row.max_retries = 0
         },
         ..Agent::usual("grok", "state/providers/grok.state/sessions")
     }
+}
+
+#[test]
+fn deny_rules_hold_for_what_it_thinks_safe_and_leave_no_subagents() {
+    let stage = Stage::new(grok());
+    let prompt = "[[shell ls]] [[say done]]";
+    let events = stage.run(&["--mode", "full", "--deny", "command(ls)", prompt]).exits(0).events();
+    assert_eq!(events.item("command")["status"], "denied");
+    let offers = |tool| stage.requests().contains(&format!(r#""name":"{tool}""#));
+    assert_eq!(
+        [offers("read_file"), offers("spawn_subagent"), offers("workflow")],
+        [true, false, false]
+    );
+}
+
+#[test]
+fn it_may_write_its_plan_while_it_plans() {
+    let stage = Stage::new(grok());
+    let thread = stage.warm_turn(&["--mode", "plan", "hi"]).thread().to_owned();
+    let requests = stage.requests();
+    let head = &requests[..requests.find("/plan.md").unwrap()];
+    let folder = &head[head.rfind(stage.path("").to_str().unwrap()).unwrap()..];
+    let script = format!("[[write {folder}/plan.md From the file]] [[tool exit_plan_mode {{}}]]");
+    stage.detach(&["--thread", &thread, &script]);
+    assert_eq!(stage.await_request(&thread)["kind"], "plan");
+    stage.hostler(&["answer", &thread, "allow"]).exits(0);
+    assert_eq!(stage.await_completion(&thread).item("plan")["text"], "From the file");
 }

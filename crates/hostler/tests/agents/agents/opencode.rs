@@ -11,6 +11,7 @@ gates = ["reads", "edits", "commands", "tools"]
 env.MODEL_KEY = { env = "TEST_KEY" }
 env.OPENCODE_DISABLE_MODELS_FETCH = "1"
 env.OPENCODE_DISABLE_AUTOUPDATE = "1"
+env.OPENCODE_DISABLE_DEFAULT_PLUGINS = "1"
 env.OPENCODE_SERVER_PASSWORD = "made-up"
 env.OPENCODE_CONFIG_CONTENT = """{
   "model": "s/scripted-1", "enabled_providers": ["s"], "permission": {"*": "ask", "task": "deny"},
@@ -25,6 +26,9 @@ base_url = "@URL"
 key = { env = "TEST_KEY" }
 model = "scripted-1"
 row.max_retries = 0
+env.OPENCODE_DISABLE_FFF = "1"
+env.OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER = "1"
+env.BUN_JSC_useDFGJIT = "0"
 "#,
         own_account: Some((
             r#"
