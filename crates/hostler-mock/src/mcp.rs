@@ -27,6 +27,7 @@ pub(crate) struct Message {
 #[serde(default)]
 struct Params {
     name: String,
+    arguments: Value,
 }
 
 /// Serves on stdin and stdout until stdin ends.
@@ -77,10 +78,11 @@ impl Message {
                 "serverInfo": {"name": "hostler-mock", "version": "1"},
             }),
             ("ping", _) => json!({}),
-            ("tools/list", _) => json!({"tools": [tool("ping"), tool("picture"), tool("form")]}),
+            ("tools/list", _) => json!({"tools": (["ping", "picture", "form", "echo"].map(tool))}),
             (_, Some("ping")) => {
                 text(&format!("pong {}", token.map_or("no-token".to_owned(), fingerprint)))
             }
+            (_, Some("echo")) => self.params.as_ref()?.arguments.clone(),
             (_, Some("picture")) => {
                 json!({"content": [{"type": "image", "data": PNG, "mimeType": "image/png"}]})
             }

@@ -70,7 +70,7 @@ pub struct Declaration {
     /// It speaks to a model itself. So it needs a `base_url`, takes `headers`, and is the default only if no agent is.
     #[new(default)]
     pub is_bare_endpoint: bool,
-    /// It is never picked as the default.
+    /// It is never the default, and is asked for its models or limits only by name.
     #[new(default)]
     pub is_by_name_only: bool,
 }

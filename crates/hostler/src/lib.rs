@@ -19,12 +19,15 @@
 //! # }
 //! ```
 
+mod scripted;
+
 use hostler_agents::{Acp, Claude, Codex, Pi};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
     NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, ThreadFilter, TurnOptions,
     runner_main,
 };
+use hostler_models::{Api, Endpoint};
 pub use hostler_protocol as protocol;
 pub use hostler_provider as provider;
 use hostler_provider::Engine;
@@ -42,6 +45,11 @@ pub fn registry() -> Result<Registry> {
         registry.register(name, Engine::new(Acp::built_in(name)?))?;
     }
     registry.register("acp", Engine::new(Acp::default()))?;
+    registry.register("openai-chat", Endpoint::new(Api::Chat))?;
+    registry.register("openai-responses", Endpoint::new(Api::Responses))?;
+    registry.register("anthropic", Endpoint::new(Api::Messages))?;
+    registry.register("scripted", scripted::Scripted::new())?;
     registry.add_profiles(include_str!("profiles.toml"));
+    registry.add_profiles(hostler_models::PRESETS);
     Ok(registry)
 }

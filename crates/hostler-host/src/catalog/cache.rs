@@ -74,7 +74,7 @@ impl Slot {
         let file = format!("{subject}-{:x}.json", digest(folder));
         Self {
             path: provider_folder(home, &profile.name).join(file),
-            basis: digest((program, env, account, urls)),
+            basis: digest((program, env, account, urls, Vec::from_iter(start.headers.iter()))),
         }
     }
 

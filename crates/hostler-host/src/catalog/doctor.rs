@@ -21,6 +21,7 @@ impl Context {
                 }
                 let is_passed = |name: &&str| start.env.iter().any(|(passed, _)| passed == *name);
                 let names = self.env.iter().map(|(name, _)| name);
+                let names = names.filter(|name| !name.starts_with("HOSTLER_"));
                 withheld.extend(names.filter(|name| !is_passed(name)).map(str::to_owned));
             }
             standing.checks.sort_by_key(|check| check.subject.clone());

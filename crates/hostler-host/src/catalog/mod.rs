@@ -7,6 +7,7 @@ mod chores;
 mod discovery;
 mod doctor;
 mod limits;
+mod local_server;
 mod models;
 mod models_url;
 mod probe;
@@ -58,15 +59,11 @@ impl Context {
     ) -> Result<Vec<(&'a Profile, Result<Start>)>> {
         let all = lookup.profiles(config)?.into_iter().map(|it| (it, self.start(config, it)));
         let is_wanted = |(profile, start): &(&Profile, Result<Start>)| {
-            lookup.provider.is_some() || (start.is_ok() && !is_a_guess(profile))
+            let is_set_up = start.is_ok() && !profile.declaration.is_by_name_only;
+            lookup.provider.is_some() || (is_set_up && !self.is_a_guess(profile))
         };
         Ok(all.filter(is_wanted).collect())
     }
-}
-
-/// Nothing shows that the user runs the server which this profile points at, so it is used only by name.
-fn is_a_guess(profile: &Profile) -> bool {
-    profile.is_shipped && profile.base_url.is_some() && profile.key.is_none()
 }
 
 /// Gives the results in the order of `tasks`.

@@ -112,6 +112,7 @@ impl Context {
             .with_base_url(start.base_url.clone())
             .with_key(key)
             .with_key_variable(start.credential.usual_variable())
+            .with_headers(start.headers.clone())
             .with_trusted(workspace.is_some())
             .with_query(query);
         let answer = converse(profile, setup, errand.children(), pick).await;

@@ -6,8 +6,8 @@ use hostler_protocol::{
 };
 use hostler_provider::{Declaration, Program, SignIn};
 
+use super::Lookup;
 use super::probe::{Probed, is_older, update_hint};
-use super::{Lookup, is_a_guess};
 use crate::config::values::split_provider;
 use crate::config::{Config, Profile};
 use crate::error::Result;
@@ -96,15 +96,15 @@ impl Standing {
         self.checks.push(check.with_hint(lacking.first().map(|_| update_hint(profile))));
     }
 
-    fn check_sign_in(&mut self, profile: &Profile, credential: &Credential) {
+    fn check_sign_in(&mut self, profile: &Profile, credential: &Credential, is_a_guess: bool) {
         let subject = CheckSubject::SignIn;
         let (status, message) = match credential {
-            Credential::Placeholder if is_a_guess(profile) => {
+            Credential::Placeholder if is_a_guess => {
                 let hint = format!("if you run that server, use it with `-p {}`", profile.name);
                 return self.note(
                     CheckSubject::Settings,
                     ProviderStatus::Unknown,
-                    "its server was not asked",
+                    "its server was not found running",
                     Some(hint),
                 );
             }
@@ -118,6 +118,9 @@ impl Standing {
                 if profile.declaration.program == Program::Configured =>
             {
                 return self.pass(subject, "left to the agent");
+            }
+            Credential::Own(SignIn::SignedIn) if profile.declaration.program == Program::None => {
+                return self.pass(subject, "it needs no key");
             }
             Credential::Own(SignIn::SignedIn) => return self.pass(subject, "signed in"),
             Credential::Own(SignIn::SignedOut) => {
@@ -215,7 +218,7 @@ impl Context {
             probed.version().inspect(|version| standing.check_version(profile, version));
         }
         if let Ok(start) = start {
-            standing.check_sign_in(profile, &start.credential);
+            standing.check_sign_in(profile, &start.credential, self.is_a_guess(profile));
             standing.row.base_url = start.base_url;
         }
         standing

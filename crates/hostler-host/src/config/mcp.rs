@@ -6,7 +6,7 @@ use hostler_protocol::Control;
 use hostler_provider::{Environment, McpServer, McpTransport};
 
 use super::field::{Field, Origin};
-use super::table::{Given, Text, command, text, variable};
+use super::table::{Given, Text, command, header, variable};
 use super::values::check_base_url;
 use crate::error::Result;
 
@@ -92,12 +92,4 @@ impl McpTable {
         };
         Ok(McpServer::new(&self.name, transport))
     }
-}
-
-fn header(field: &Field) -> Result<(String, Given<Text>)> {
-    let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    if field.name.is_empty() || !field.name.chars().all(is_token) {
-        return Err(field.error("not a header's name", "write it like Authorization"));
-    }
-    Ok((field.name.to_owned(), Given { value: text(field)?, origin: field.origin() }))
 }

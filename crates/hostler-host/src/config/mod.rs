@@ -167,7 +167,7 @@ impl Config {
                 "providers" => {
                     for provider in &field.table()? {
                         let base = shipped.extract_if(.., |(name, _)| name == provider.name).last();
-                        tables.push(Table::read(provider, base.map(|(_, table)| table.value))?);
+                        tables.push(Table::read(provider, base.map(|(_, it)| it.value), registry)?);
                     }
                 }
                 _ => return Err(field.unknown(KEYS)),
@@ -226,7 +226,7 @@ fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
                 return Err(field.unknown(&["providers"]));
             }
             for provider in &field.table()? {
-                tables.push(Table::read(provider, None)?);
+                tables.push(Table::read(provider, None, registry)?);
             }
         }
     }

@@ -30,6 +30,7 @@ pub(crate) struct Profile {
     pub disabled_by: Option<String>,
     pub base_url: Option<Given<Text>>,
     pub key: Option<Given<KeySource>>,
+    pub headers: BTreeMap<String, Given<Text>>,
     pub model: Option<String>,
     pub models: Option<Vec<ModelInfo>>,
     pub models_url: Option<Given<String>>,
@@ -64,6 +65,7 @@ impl Profile {
             disabled_by: None,
             base_url: None,
             key: None,
+            headers: BTreeMap::new(),
             model: None,
             models: None,
             models_url: None,
@@ -101,6 +103,7 @@ impl Profile {
         self.base_url = Some(base_url);
         (self.key, self.model, self.context_window) = (None, None, None);
         (self.models, self.models_url, self.thinking, self.subscription) = (None, None, None, None);
+        self.headers.clear();
         self.env.retain(|name, _| !self.declaration.key_variables.contains(name));
         Ok(())
     }
@@ -132,9 +135,18 @@ impl Profile {
         if let Some(base_url) = &table.base_url {
             self.set_base_url(base_url.clone())?;
         }
-        if let Some(key) = &table.key {
-            self.set_key(key.clone())?;
+        // An agent's profile is for one service, wherever that is reached. A preset's key is for its maker alone.
+        let is_bare = self.declaration.is_bare_endpoint;
+        let (shipped_key, shipped_model) =
+            if is_bare { (None, None) } else { table.displaced.clone() };
+        if let Some(key) = table.key.clone().or(shipped_key) {
+            self.set_key(key)?;
         }
+        if let Some(Given { origin, .. }) = table.headers.values().next().filter(|_| !is_bare) {
+            let hint = "set the agent's own variable in the provider's `env`";
+            return Err(origin.error("hostler cannot give this kind headers", hint));
+        }
+        self.headers.extend(table.headers.clone());
         if let Some(Given { value, origin }) = &table.command {
             if self.declaration.program == Program::None {
                 return Err(origin.error("this kind runs no program", "remove the key"));
@@ -154,7 +166,7 @@ impl Profile {
             }
             self.declaration.capabilities.gates.clone_from(value);
         }
-        self.model = table.model.clone().or(self.model.take());
+        self.model = table.model.clone().or(shipped_model).or(self.model.take());
         if let Some(Given { value, origin }) = &table.models_url
             && value.starts_with('/')
             && self.base_url.is_none()

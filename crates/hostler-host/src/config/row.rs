@@ -1,9 +1,10 @@
-//! A provider's `row` table. Only its kind knows what the keys mean, so the host passes them on as JSON.
+//! A provider's `row` table, and its kind's own keys. Only the kind knows what they mean, so the host passes them on
+//! as JSON.
 
 use std::collections::BTreeMap;
 
 use hostler_provider::BadRow;
-use serde_json::Value;
+use serde_json::{Value, json};
 use toml::de::DeValue;
 
 use super::field::{Field, Origin};
@@ -14,6 +15,8 @@ const HINT: &str = "the page of its kind, under docs/agents, lists the keys of a
 
 pub(super) struct Row {
     pub json: Value,
+    /// Its one key, if that stands straight in the provider's table.
+    own_key: Option<String>,
     origin: Origin,
     /// Of each key in it, by its path.
     origins: BTreeMap<Vec<String>, Origin>,
@@ -23,17 +26,31 @@ impl Row {
     pub(super) fn read(field: &Field) -> Result<Self> {
         field.table()?;
         let mut origins = BTreeMap::new();
-        Ok(Self { json: to_json(field, &[], &mut origins)?, origin: field.origin(), origins })
+        let json = to_json(field, &[], &mut origins)?;
+        Ok(Self { json, own_key: None, origin: field.origin(), origins })
+    }
+
+    pub(super) fn of_key(field: &Field) -> Result<Self> {
+        let (name, mut origins) = (field.name.to_owned(), BTreeMap::new());
+        let json = json!({&name: to_json(field, std::slice::from_ref(&name), &mut origins)?});
+        Ok(Self { json, own_key: Some(name), origin: field.origin(), origins })
     }
 
     pub(super) fn apply_to(&self, kind: &Kind) -> Result<Kind> {
+        let keys = &kind.declaration.config_keys;
+        if !self.own_key.as_ref().map_or(keys.is_empty(), |key| keys.contains(key)) {
+            let problem = format!("the kind `{}` does not take this key", kind.name);
+            return Err(self.origin.error(problem, "remove it"));
+        }
+        let hint =
+            if self.own_key.is_some() { "docs/endpoints.md describes the key" } else { HINT };
         let provider =
             kind.provider.with_row(&self.json).map_err(|BadRow { path, problem, .. }| {
                 let nearest =
                     (1..=path.len()).rev().find_map(|depth| self.origins.get(&path[..depth]));
-                nearest.unwrap_or(&self.origin).error(problem, HINT)
+                nearest.unwrap_or(&self.origin).error(problem, hint)
             })?;
-        Kind::new(&kind.name, provider.into()).map_err(|problem| self.origin.error(problem, HINT))
+        Kind::new(&kind.name, provider.into()).map_err(|problem| self.origin.error(problem, hint))
     }
 }
 

@@ -23,6 +23,7 @@ impl Profile {
             disabled_by,
             base_url,
             key,
+            headers,
             model,
             models,
             models_url,
@@ -44,12 +45,19 @@ impl Profile {
         let gates = &declaration.capabilities.gates;
         let env: BTreeMap<_, _> =
             env.iter().map(|(name, given)| (name, variable(name, &given.value))).collect();
+        let header = |text: &Text| match text {
+            Text::Variable(name) => json!({"env": name}),
+            Text::Literal(_) => MASK.into(),
+        };
+        let headers: BTreeMap<_, _> =
+            headers.iter().map(|(name, given)| (name, header(&given.value))).collect();
         let keys = json!({
             "kind": kind.name,
             "enabled": disabled_by.as_ref().map(|_| false),
             "command": (*command != bare.command).then(|| masked(&json!(command), false)),
             "base_url": base_url.as_ref().map(|url| variable("", &url.value)),
             "key": key.as_ref().map(|key| key_source(&key.value)),
+            "headers": headers,
             "model": model,
             "models": models.iter().flatten().map(model_entry).collect::<Vec<_>>(),
             "models_url": models_url.as_ref().map(|url| &url.value),
@@ -74,8 +82,11 @@ impl Profile {
         });
         let mut text = table(name, &keys);
         let row = masked(&rows.iter().fold(json!({}), merged), false);
-        if let Some(row) = to_toml(&row).filter(|row| !is_empty(row)) {
-            text += &format!("row = {row}\n");
+        // A kind's own keys stand straight in the table.
+        let own = if declaration.config_keys.is_empty() { json!({"row": row}) } else { row };
+        for (key, value) in own.as_object().into_iter().flatten() {
+            let value = to_toml(value).filter(|value| !is_empty(value));
+            text.extend(value.map(|value| format!("{key} = {value}\n")));
         }
         text
     }

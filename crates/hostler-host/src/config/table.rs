@@ -13,7 +13,7 @@ use super::models::{self, ThinkingSetting};
 use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
 use crate::error::Result;
-use crate::registry::{NAME_HINT, is_provider_name};
+use crate::registry::{NAME_HINT, Registry, is_provider_name};
 
 const KEYS: &[&str] = &[
     "kind",
@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "enabled",
     "base_url",
     "key",
+    "headers",
     "model",
     "models",
     "models_url",
@@ -85,7 +86,10 @@ pub(super) struct Table {
     pub enabled: Option<bool>,
     pub base_url: Option<Given<Text>>,
     pub key: Option<Given<KeySource>>,
+    pub headers: BTreeMap<String, Given<Text>>,
     pub model: Option<String>,
+    /// The shipped table's key and model, if the user has given it another `base_url`.
+    pub displaced: (Option<Given<KeySource>>, Option<String>),
     pub models: Option<Vec<ModelInfo>>,
     pub models_url: Option<Given<String>>,
     pub thinking: Option<ThinkingSetting>,
@@ -106,7 +110,11 @@ pub(super) struct Table {
 
 impl Table {
     /// It changes only its own keys of `shipped`, unless it has a `kind` or `extends`, and so starts afresh.
-    pub(super) fn read(provider: &Field, shipped: Option<Self>) -> Result<(String, Given<Self>)> {
+    pub(super) fn read(
+        provider: &Field,
+        shipped: Option<Self>,
+        registry: &Registry,
+    ) -> Result<(String, Given<Self>)> {
         if !is_provider_name(provider.name) {
             return Err(provider.error("not a valid name", NAME_HINT));
         }
@@ -117,6 +125,11 @@ impl Table {
         if has(["models", "models_url"]) {
             (table.models, table.models_url) = (None, None);
         }
+        if fields.iter().any(|field| field.name == "base_url") {
+            table.displaced = (table.key.take(), table.model.take());
+        }
+        let of_kinds = registry.kinds().flat_map(|kind| &kind.declaration.config_keys);
+        let of_kinds: Vec<_> = of_kinds.map(String::as_str).collect();
         for field in &fields {
             match field.name {
                 "kind" => table.kind = given(field, field.text()?),
@@ -125,6 +138,9 @@ impl Table {
                 "enabled" => table.enabled = Some(field.boolean()?),
                 "base_url" => table.base_url = given(field, base_url(field)?),
                 "key" => table.key = given(field, key(field)?),
+                "headers" => {
+                    table.headers = field.table()?.iter().map(header).collect::<Result<_>>()?;
+                }
                 "model" => table.model = Some(field.text()?),
                 "models" => table.models = Some(field.list(models::model)?),
                 "models_url" => table.models_url = given(field, models::url(field)?),
@@ -145,7 +161,8 @@ impl Table {
                 "unenforced" => table.unenforced = Some(field.boolean()?),
                 "gates" => table.gates = given(field, field.list(gate)?),
                 "row" => table.rows.push(Row::read(field)?),
-                _ => return Err(field.unknown(KEYS)),
+                name if of_kinds.contains(&name) => table.rows.push(Row::of_key(field)?),
+                _ => return Err(field.unknown(&[KEYS, &of_kinds].concat())),
             }
         }
         Ok((provider.name.to_owned(), Given { value: table, origin: provider.origin() }))
@@ -215,6 +232,14 @@ pub(super) fn variable(field: &Field) -> Result<(String, Given<Text>)> {
         other => other,
     };
     Ok((check_variable(field.name, &origin)?, Given { value, origin }))
+}
+
+pub(super) fn header(field: &Field) -> Result<(String, Given<Text>)> {
+    let is_token = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if field.name.is_empty() || !field.name.chars().all(is_token) {
+        return Err(field.error("not a header's name", "write it like Authorization"));
+    }
+    Ok((field.name.to_owned(), Given { value: text(field)?, origin: field.origin() }))
 }
 
 fn key(field: &Field) -> Result<KeySource> {

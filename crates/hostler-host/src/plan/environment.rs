@@ -101,6 +101,9 @@ impl Context {
         }));
         let mut values: Vec<_> = variables.iter().filter_map(|name| self.env.get(name)).collect();
         values.extend(key.map(Secret::expose));
+        let headers: Vec<_> = profile.headers.values().flat_map(|it| it.read(&self.env)).collect();
+        // The last word counts too, as the token after `Bearer` does.
+        values.extend(headers.iter().flat_map(|value| value.rsplit(' ').take(1).chain([&**value])));
         let mut passwords = Vec::new();
         for (name, value) in agent_env.iter() {
             values.extend(looks_secret(name).then_some(value));

@@ -197,6 +197,7 @@ impl Context {
             .with_base_url(start.base_url)
             .with_key(key)
             .with_key_variable(start.credential.usual_variable())
+            .with_headers(start.headers)
             .with_ask_always(!config.deny.is_empty())
             .with_trusted(trusted)
             .with_background(options.detach);

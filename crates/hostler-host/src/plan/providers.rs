@@ -16,35 +16,52 @@ pub(crate) struct Start {
     pub env: Environment,
     pub base_url: Option<String>,
     pub credential: Credential,
+    pub headers: Environment,
 }
 
 impl Context {
-    /// The first provider that is ready with these options, else the first agent that may be.
+    /// The first agent that is ready with these options, else the first that may be, else the first ready endpoint.
     pub(crate) fn first_ready(&self, config: &Config, options: &ThreadOptions) -> Result<String> {
-        let mut rows = Vec::new();
-        for profile in config.profiles.iter().filter(|profile| profile.disabled_by.is_none()) {
+        let is_candidate = |profile: &&Profile| {
+            let declaration = &profile.declaration;
             let takes_options =
-                profile.declaration.capabilities.endpoint || *options == ThreadOptions::default();
-            if !takes_options {
-                continue;
-            }
+                declaration.capabilities.endpoint || *options == ThreadOptions::default();
+            takes_options && profile.disabled_by.is_none() && !declaration.is_by_name_only
+        };
+        let (mut endpoints, agents): (Vec<_>, Vec<_>) = config
+            .profiles
+            .iter()
+            .filter(is_candidate)
+            .partition(|it| it.declaration.is_bare_endpoint);
+        let row = |profile| -> Result<ProviderInfo> {
             let profile = with_options(profile, options)?;
             if let (Some(_), Some(_)) = (&options.key_env, &profile.key) {
                 // A missing key is the flag's fault, whichever provider would get it.
                 Credential::find(&profile, &self.env, &Environment::default())?;
             }
-            let row = self.known_row(config, &profile);
-            if row.status == ProviderStatus::Ready {
-                return Ok(row.name);
+            Ok(self.known_row(config, &profile))
+        };
+        let mut rows = Vec::new();
+        for agent in agents {
+            match row(agent)? {
+                row if row.status == ProviderStatus::Ready => return Ok(row.name),
+                row => rows.push(row),
             }
-            rows.push(row);
         }
         let may_be =
             |row: &&ProviderInfo| row.status == ProviderStatus::Unknown && row.program.is_some();
-        rows.iter()
-            .find(may_be)
-            .map(|row| row.name.clone())
-            .ok_or_else(|| none_ready(config, &rows))
+        if let Some(row) = rows.iter().find(may_be) {
+            return Ok(row.name.clone());
+        }
+        // Nothing says whose key that of a flag is, so no preset is given it.
+        endpoints.retain(|it| !it.is_shipped || *options == ThreadOptions::default());
+        endpoints.sort_by_key(|it| it.is_shipped);
+        for endpoint in endpoints {
+            if row(endpoint)?.status == ProviderStatus::Ready {
+                return Ok(endpoint.name.clone());
+            }
+        }
+        Err(none_ready(config, &rows))
     }
 
     pub(crate) fn start(&self, config: &Config, profile: &Profile) -> Result<Start> {
@@ -63,9 +80,16 @@ impl Context {
         let base_url = profile.base_url.as_ref();
         let base_url =
             base_url.map(|url| check_base_url(&url.read(&self.env)?, &url.origin)).transpose()?;
+        if base_url.is_none() && profile.declaration.is_bare_endpoint {
+            let name = &profile.name;
+            let hint = format!("pass --base-url, or set `base_url` in [providers.{name}]");
+            return Err(mistake("no_base_url", format!("`{name}` has no `base_url`"), hint));
+        }
+        let headers = profile.headers.iter().map(|(name, text)| Ok((name, text.read(&self.env)?)));
+        let headers = headers.collect::<Result<_>>()?;
         let credential = Credential::find(profile, &self.env, &env)?;
         let command = locate_program(profile, &env)?;
-        Ok(Start { command, env, base_url, credential })
+        Ok(Start { command, env, base_url, credential, headers })
     }
 }
 
@@ -124,6 +148,10 @@ fn none_ready(config: &Config, rows: &[ProviderInfo]) -> Box<Failure> {
     };
     let reasons: Vec<_> = rows.iter().filter_map(|row| line(row, &row.reason)).collect();
     let mut hints: Vec<_> = rows.iter().filter_map(|row| line(row, &row.hint)).collect();
+    hints.push(
+        "a local model server or an API key is enough; `hostler providers` lists them".into(),
+    );
+    hints.push("`hostler demo` needs nothing".into());
     hints.push(format!("other providers are added in {}", config.path.display()));
     Failure::new(category, "no provider is ready")
         .with_code("no_provider".to_owned())

@@ -33,6 +33,13 @@ enum Block {
     ToolResult {
         content: Option<Content>,
     },
+    Thinking {
+        thinking: Option<String>,
+        signature: Option<String>,
+    },
+    ToolUse {
+        id: Option<String>,
+    },
     #[serde(other)]
     Other,
 }
@@ -43,20 +50,33 @@ struct Definition {
     input_schema: Option<Schema>,
 }
 
+impl Message {
+    fn entries(self) -> Vec<Entry> {
+        let blocks = match self.content {
+            Content::Text(text) => vec![Block::Text { text }],
+            Content::Parts(blocks) => blocks,
+        };
+        let issued = blocks.iter().find_map(|block| match block {
+            Block::ToolUse { id } => Some(id.as_ref()?.replacen("toolu_", "sig_", 1)),
+            _ => None,
+        });
+        let entry = |block| match block {
+            Block::Text { text } if self.role == "user" => Some(Entry::User(text)),
+            Block::ToolResult { content } => Some(Entry::tool_result(content)),
+            Block::Thinking { thinking, signature } if signature == issued => {
+                thinking.map(Entry::Thought)
+            }
+            _ => None,
+        };
+        blocks.into_iter().filter_map(entry).collect()
+    }
+}
+
 impl Api for Messages {
     type Request = Request;
 
     fn conversation(request: Request, _path: &str) -> Conversation {
-        let from_user = request.messages.into_iter().filter(|message| message.role == "user");
-        let blocks = from_user.flat_map(|message| match message.content {
-            Content::Text(text) => vec![Block::Text { text }],
-            Content::Parts(blocks) => blocks,
-        });
-        let history = blocks.filter_map(|block| match block {
-            Block::Text { text } => Some(Entry::User(text)),
-            Block::ToolResult { content } => Some(Entry::tool_result(content)),
-            Block::Other => None,
-        });
+        let history = request.messages.into_iter().flat_map(Message::entries);
         let tools = request.tools.into_iter().flatten();
         Conversation {
             model: request.model,

@@ -64,7 +64,13 @@ pub(super) async fn answer<A: Api>(path: &str, body: &[u8]) -> Result<Response, 
     let mut delivery = Delivery::new(plan(&conversation, body)?);
     if !conversation.streamed {
         while delivery.next_delta().await.is_some() {}
-        return Ok(json_response(&A::whole(&delivery.reply, &delivery.text)));
+        let whole = A::whole(&delivery.reply, &delivery.text);
+        if delivery.reply.cut_whole {
+            let mut bytes = whole.to_string().into_bytes();
+            bytes.truncate(bytes.len() / 2);
+            return Ok(([(CONTENT_TYPE, "application/json")], bytes).into_response());
+        }
+        return Ok(json_response(&whole));
     }
     let chunks = stream::unfold(delivery, |mut delivery| async {
         delivery.next_chunk::<A>().await.map(|chunk| (chunk, delivery))

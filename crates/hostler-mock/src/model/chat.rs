@@ -24,6 +24,7 @@ pub(super) struct Request {
 struct Message {
     role: String,
     content: Option<Content>,
+    reasoning_content: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +49,7 @@ impl Api for ChatCompletions {
             match message.role.as_str() {
                 "user" => history.extend(Entry::user(message.content)),
                 "tool" => history.push(Entry::tool_result(message.content)),
-                _ => {}
+                _ => history.extend(message.reasoning_content.map(Entry::Thought)),
             }
         }
         let functions = request.tools.into_iter().flatten().filter_map(|tool| tool.function);

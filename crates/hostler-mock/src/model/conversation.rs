@@ -15,6 +15,8 @@ pub(super) enum Entry {
     /// One block of text from the user.
     User(String),
     ToolResult(String),
+    /// The model's own reasoning, come back with the signature that it was given.
+    Thought(String),
 }
 
 impl Conversation {
@@ -40,7 +42,7 @@ pub(super) struct Part {
 }
 
 impl Content {
-    fn texts(self) -> Vec<String> {
+    pub(super) fn texts(self) -> Vec<String> {
         match self {
             Self::Text(text) => vec![text],
             Self::Parts(parts) => parts.into_iter().filter_map(|part| part.text).collect(),

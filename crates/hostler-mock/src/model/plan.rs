@@ -28,6 +28,8 @@ pub(super) struct Reply {
     pub(super) call: Option<Call>,
     /// Drop the connection after the first text delta.
     pub(super) cut: bool,
+    /// Also break off a reply that is not streamed.
+    pub(super) cut_whole: bool,
 }
 
 impl Reply {
@@ -46,7 +48,8 @@ enum Directive {
     Result,
     Recall,
     Status(StatusCode),
-    Cut,
+    Cut { always: bool },
+    Recollect { kept: String, lost: String },
     Call(Action),
 }
 
@@ -59,8 +62,15 @@ pub(super) fn plan(conversation: &Conversation, body: &[u8]) -> Result<Reply, Fa
         }))
     };
     let model = conversation.model.as_deref().unwrap_or(MODEL_NAME).into();
-    let mut reply =
-        Reply { id: new_id(), model, thought: None, text: None, call: None, cut: false };
+    let mut reply = Reply {
+        id: new_id(),
+        model,
+        thought: None,
+        text: None,
+        call: None,
+        cut: false,
+        cut_whole: false,
+    };
     for directive in current_step(&script, results.len()) {
         match directive {
             Directive::Say(deltas) => reply.text = Some(deltas.clone()),
@@ -70,7 +80,11 @@ pub(super) fn plan(conversation: &Conversation, body: &[u8]) -> Result<Reply, Fa
                 reply.text = Some(Deltas::one(script::recall(&String::from_utf8_lossy(body))));
             }
             Directive::Status(status) => return Err(Failure::scripted(*status)),
-            Directive::Cut => reply.cut = true,
+            Directive::Cut { always } => (reply.cut, reply.cut_whole) = (true, *always),
+            Directive::Recollect { kept, lost } => {
+                reply.thought = lost_thought(&script, &conversation.history);
+                reply.text = Some(Deltas::one(if reply.thought.is_some() { lost } else { kept }));
+            }
             Directive::Call(action) => match action.call(&conversation.tools) {
                 Some(call) => reply.call = Some(call),
                 None => reply.text = Some(Deltas::one("no such tool was offered")),
@@ -83,6 +97,16 @@ pub(super) fn plan(conversation: &Conversation, body: &[u8]) -> Result<Reply, Fa
     Ok(reply)
 }
 
+/// The script's first thought, unless it has come back unchanged.
+fn lost_thought(script: &[Directive], history: &[Entry]) -> Option<String> {
+    let thought = script.iter().find_map(|directive| match directive {
+        Directive::Think(thought) => Some(thought),
+        _ => None,
+    })?;
+    let is_it = |entry: &Entry| matches!(entry, Entry::Thought(text) if text == thought);
+    (!history.iter().any(is_it)).then(|| thought.clone())
+}
+
 /// The newest user text that holds directives, and the tool results since.
 fn current_script(history: &[Entry]) -> Result<(Vec<Directive>, Vec<&str>), ScriptError> {
     let mut script = Vec::new();
@@ -91,6 +115,7 @@ fn current_script(history: &[Entry]) -> Result<(Vec<Directive>, Vec<&str>), Scri
     for entry in history.iter().rev() {
         match entry {
             Entry::ToolResult(result) => results.push(result.as_str()),
+            Entry::Thought(_) => {}
             Entry::User(text) => script = parse(text, std::mem::take(&mut newest))?,
         }
         if !script.is_empty() {
@@ -137,7 +162,13 @@ fn read_directive(verb: &str, arguments: &mut Arguments) -> Result<Directive, Pr
         "result" => Directive::Result,
         "recall" => Directive::Recall,
         "status" => Directive::Status(arguments.value("CODE", ERROR_STATUSES, error_status)?),
-        "cut" => Directive::Cut,
+        "cut" => match arguments.rest().trim() {
+            word @ ("" | "always") => Directive::Cut { always: !word.is_empty() },
+            other => return Err(Problem::Extra(other.into())),
+        },
+        "recollect" => {
+            Directive::Recollect { kept: arguments.word("KEPT")?, lost: arguments.word("LOST")? }
+        }
         _ => Directive::Call(read_action(verb, arguments)?),
     })
 }

@@ -26,6 +26,9 @@ struct Item {
     role: Option<String>,
     content: Option<Content>,
     output: Option<Content>,
+    id: Option<String>,
+    summary: Option<Content>,
+    encrypted_content: Option<String>,
     /// Codex 0.177.3 offers its own models their tools in an `additional_tools` item.
     tools: Option<Vec<Definition>>,
 }
@@ -77,6 +80,10 @@ impl Api for Responses {
                         history.push(Entry::tool_result(item.output));
                     } else if item.role.as_deref() == Some("user") || item.kind == "agent_message" {
                         history.extend(Entry::user(item.content));
+                    } else if item.encrypted_content
+                        == item.id.map(|id| id.replacen("rs_", "sig_", 1))
+                    {
+                        history.extend(item.summary.map(|it| Entry::Thought(it.texts().concat())));
                     }
                 }
             }

@@ -55,6 +55,8 @@ pub(super) enum Command {
     Usage(super::usage::UsageArgs),
     /// Let agents load a folder's own hooks and settings
     Trust(TrustArgs),
+    /// Watch a scripted model fix a bug; needs no agent, key or network
+    Demo,
     /// Serve a scripted model on loopback, to test without an account
     Mock(MockArgs),
 }

@@ -6,6 +6,7 @@ mod ask;
 mod catalog;
 mod chat;
 mod control;
+mod demo;
 mod exit;
 mod follow;
 mod history;
@@ -93,6 +94,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(context, *args).await,
         Command::Chat(args) => return chat::chat(context, *args).await,
+        Command::Demo => return demo::demo(context).await,
         Command::Attach(thread) => return run::attach(context, &thread.id).await,
         Command::Rm(args) => manage::remove(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,

@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod agents;
+mod endpoints;
 mod scenarios;
 mod stage;
 #[path = "../support/mod.rs"]
@@ -23,7 +24,22 @@ macro_rules! table {
 }
 
 table!(
-    [claude, codex, gemini, copilot, opencode, pi, hermes, grok],
+    [
+        claude,
+        codex,
+        gemini,
+        copilot,
+        opencode,
+        pi,
+        hermes,
+        grok,
+        messages_streamed,
+        messages_whole,
+        responses_streamed,
+        responses_whole,
+        chat_streamed,
+        chat_whole
+    ],
     [
         turns::text_and_reasoning_stream,
         turns::a_command_has_output_and_exit_code,

@@ -19,7 +19,8 @@ pub(crate) struct Stage {
 impl Stage {
     pub(crate) fn new(agent: Agent) -> Self {
         let programs = std::env::var("HOSTLER_TEST_AGENTS").expect("run scripts/test-agents");
-        assert!(Path::new(&programs).join(agent.name).exists(), "{} is missing", agent.name);
+        let is_installed = Path::new(&programs).join(agent.name).exists();
+        assert_eq!(is_installed, agent.has_program, "is {} installed?", agent.name);
         let mut world = World::with_config("");
         world.set("PATH", &format!("{programs}:/usr/bin:/bin"));
         world.set("TEST_KEY", KEY);

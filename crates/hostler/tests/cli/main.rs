@@ -4,6 +4,7 @@
 mod catalog;
 mod controls;
 mod durability;
+mod endpoints;
 mod faults;
 mod inputs;
 mod library;

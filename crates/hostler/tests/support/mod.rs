@@ -36,6 +36,8 @@ impl World {
         }
         world.write("state/config.toml", config);
         world.set("PATH", "/usr/bin:/bin");
+        // The tester's own model server is none of a test's business.
+        world.set("HOSTLER_FIND_SERVERS", "0");
         world.set("HOME", world.path("home").to_str().unwrap());
         world.set("HOSTLER_HOME", world.path("state").to_str().unwrap());
         world

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod copilot;
+mod endpoints;
 mod gemini;
 mod grok;
 mod hermes;
@@ -12,6 +13,7 @@ mod pi;
 pub(crate) use claude::claude;
 pub(crate) use codex::codex;
 pub(crate) use copilot::copilot;
+pub(crate) use endpoints::*;
 pub(crate) use gemini::gemini;
 pub(crate) use grok::grok;
 pub(crate) use hermes::hermes;
@@ -27,10 +29,14 @@ pub(crate) struct Agent {
     pub(crate) own_account: Option<(&'static str, &'static str)>,
     /// The user's own settings for it, by their paths under the world's root.
     pub(crate) files: &'static [(&'static str, &'static str)],
-    /// Where it keeps its sessions, under the world's root.
+    /// Where it keeps its sessions, under the world's root. `@THREAD` is the thread's id.
     pub(crate) sessions: &'static str,
     /// A settings file of a workspace, with content that makes the agent run `touch hooked`.
     pub(crate) workspace_hook: Option<(&'static str, &'static str)>,
+    /// A bare endpoint has none, and so no version.
+    pub(crate) has_program: bool,
+    /// Text is shown while the model writes it.
+    pub(crate) streams: bool,
     /// It tells the tokens of all of a turn's model calls.
     pub(crate) counts_whole_turns: bool,
     pub(crate) hides_key_from_shell: bool,
@@ -78,6 +84,8 @@ impl Agent {
             files: &[],
             sessions,
             workspace_hook: None,
+            has_program: true,
+            streams: true,
             counts_whole_turns: true,
             hides_key_from_shell: true,
             tells_exit_codes: true,

@@ -8,7 +8,9 @@ pub(crate) fn it_tells_its_version_models_and_limits(stage: Stage) {
     let ask = |command| stage.json(&[command, "--json", stage.agent.name])[0].take();
     let provider = ask("providers");
     assert_eq!(provider["status"], "ready", "{provider}");
-    assert!(provider["version"].as_str().unwrap().starts_with(char::is_numeric), "{provider}");
+    let has_version =
+        provider["version"].as_str().is_some_and(|it| it.starts_with(char::is_numeric));
+    assert_eq!(has_version, stage.agent.has_program, "{provider}");
 
     let unverified = &provider["capabilities"]["unverified"];
     let needs_account = unverified.as_array().is_some_and(|all| all.contains(&json!("models")));

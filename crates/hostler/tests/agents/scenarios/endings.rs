@@ -67,9 +67,14 @@ pub(crate) fn cancel_at_once_mid_stream_and_at_a_request(stage: Stage) {
         assert_eq!(stage.log(&thread).end()["outcome"], "cancelled");
     };
     cancel();
-    stage.detach(&["--thread", &thread, "[[stream 600 100]]"]);
-    stage.spawn(&["attach", "--json", &thread]).await_event(|it| it["type"] == "item.delta");
+    stage.detach(&["--thread", &thread, "[[stream 601 100]]"]);
+    if stage.agent.streams {
+        stage.spawn(&["attach", "--json", &thread]).await_event(|it| it["type"] == "item.delta");
+    } else {
+        eventually("the model is asked", || stage.requests().contains("[[stream 601"));
+    }
     cancel();
+    assert_eq!(!stage.log(&thread).streamed("message").is_empty(), stage.agent.streams);
     stage.write("work/kept/file", "");
     stage.detach(&["--thread", &thread, "[[shell rm -rf kept]]"]);
     stage.await_request(&thread);
@@ -102,6 +107,9 @@ pub(crate) fn a_500_fails(stage: Stage) {
 
 pub(crate) fn a_cut_stream_is_no_answer(stage: Stage) {
     let prompt = "MARK-one [[say half an answer]] [[cut]]";
+    if !stage.agent.streams {
+        return assert_eq!(fail(&stage, &prompt.replace("[[cut", "[[cut always")), "network");
+    }
     if !stage.agent.retries_unstreamed {
         let category = if stage.agent.explains_late_failures { "network" } else { "unknown" };
         return assert_eq!(fail(&stage, prompt), category);

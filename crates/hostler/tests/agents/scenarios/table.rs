@@ -8,7 +8,9 @@ pub(crate) fn the_manual_has_its_capabilities(stage: Stage) {
     let cells = |line: &'static str| {
         line.trim_matches('|').split('|').map(|it| it.trim().trim_matches('`')).collect()
     };
-    let table = MANUAL.lines().skip_while(|line| !line.starts_with("| Capability"));
+    let heading = format!(" {} |", stage.agent.name);
+    let is_its_table = |line: &&str| line.starts_with("| Capability") && line.contains(&heading);
+    let table = MANUAL.lines().skip_while(|line| !is_its_table(line));
     let rows: Vec<Vec<_>> = table.take_while(|line| line.starts_with('|')).map(cells).collect();
     let column = rows[0].iter().position(|name| *name == stage.agent.name).unwrap();
     let written: Vec<_> =

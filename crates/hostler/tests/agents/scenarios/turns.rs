@@ -67,7 +67,8 @@ pub(crate) fn a_lost_session_gets_a_handoff(stage: Stage) {
     let prompt = "MARK-one [[shell echo MARK-$((1+1)); echo ran >> count]] [[say done]]";
     let first = stage.run(&["--mode", "full", prompt]).exits(0).events();
     stage.await_no_runner(first.thread());
-    std::fs::remove_dir_all(stage.path(stage.agent.sessions)).unwrap();
+    std::fs::remove_dir_all(stage.path(&stage.agent.sessions.replace("@THREAD", first.thread())))
+        .unwrap();
     let later = stage.run(&["-c", "[[recall]]"]).exits(0).events();
     let session = later.last("session.started");
     assert_eq!((&session["origin"], &session["context_lost"]), (&json!("handoff"), &json!(true)));
