@@ -29,6 +29,7 @@ impl Agent {
     pub(super) async fn compact(&mut self, unfinished: Option<&str>) -> Result<()> {
         let item = ItemReport::new(self.host.new_key(), ItemKind::Compaction);
         self.host.report(item.clone()).await;
+        self.meter.start_afresh();
         let summary = match self.summarize().await {
             Ok(summary) => summary,
             Err(failure) => {
@@ -39,7 +40,7 @@ impl Agent {
         let mut text = format!("This is a summary of the conversation so far:\n\n{summary}");
         text.extend(unfinished.map(|request| format!("\n\nGo on with this request:\n\n{request}")));
         self.history.push(Entry::Summary(text));
-        self.meter.context_tokens = None;
+        self.meter.start_afresh();
         let fields = ItemFields::default().with_output(summary);
         self.host.report(item.with_status(ItemStatus::Completed).with_fields(fields)).await;
         Ok(())

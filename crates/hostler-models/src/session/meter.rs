@@ -15,13 +15,22 @@ pub(super) struct Meter {
     pub context_tokens: Option<u64>,
     /// Those of this turn that began and have not ended well.
     pub open_calls: u32,
+    /// The input of the call before, while the next one repeats it.
+    repeated: Option<u64>,
     calls: Vec<Usage>,
     has_warned: bool,
 }
 
 impl Meter {
     pub(super) fn new(context_window: Option<u64>, context_tokens: Option<u64>) -> Self {
-        Self { context_window, context_tokens, open_calls: 0, calls: Vec::new(), has_warned: false }
+        Self {
+            context_window,
+            context_tokens,
+            open_calls: 0,
+            repeated: None,
+            calls: Vec::new(),
+            has_warned: false,
+        }
     }
 
     pub(super) fn is_nearly_full(&self) -> bool {
@@ -36,6 +45,11 @@ impl Meter {
         call.duration_ms = Some(u64::try_from(took.as_micros().div_ceil(1000)).unwrap_or(u64::MAX));
         call.tokens_per_second = speed(&call);
         call.partial = call.input_tokens.is_none() || call.output_tokens.is_none();
+        let repeated =
+            std::mem::replace(&mut self.repeated, call.input_tokens).zip(call.input_tokens);
+        call.estimated_cache_read_tokens = repeated
+            .filter(|_| call.cache_read_tokens.is_none())
+            .map(|(before, now)| before.min(now));
         self.context_tokens =
             call.input_tokens.map(|input| input.saturating_add(call.output_tokens.unwrap_or(0)));
         self.calls.push(call.clone().with_raw(None));
@@ -47,10 +61,15 @@ impl Meter {
             .collect()
     }
 
+    /// The next call shares no beginning with the last.
+    pub(super) fn start_afresh(&mut self) {
+        (self.context_tokens, self.repeated) = (None, None);
+    }
+
     /// The last figures, if a call has failed or been cancelled since.
     pub(super) fn end_turn(&mut self) -> Option<UsageUpdate> {
         let update = (self.open_calls > 0).then(|| self.so_far());
-        *self = Self::new(self.context_window, self.context_tokens);
+        (self.open_calls, self.calls, self.has_warned) = (0, Vec::new(), false);
         update
     }
 
@@ -81,6 +100,7 @@ impl Meter {
         let mut usage = Usage::default()
             .with_input_tokens(sum(|call| call.input_tokens))
             .with_cache_read_tokens(sum(|call| call.cache_read_tokens))
+            .with_estimated_cache_read_tokens(sum(|call| call.estimated_cache_read_tokens))
             .with_cache_write_tokens(sum(|call| call.cache_write_tokens))
             .with_output_tokens(sum(|call| call.output_tokens))
             .with_reasoning_tokens(sum(|call| call.reasoning_tokens))

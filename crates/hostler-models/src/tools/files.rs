@@ -215,15 +215,17 @@ async fn change(
     make: impl FnOnce(Option<&TextFile>) -> Result<String, String> + Send + 'static,
 ) -> Outcome {
     let place = Place::find(call, path).await?;
-    // The diff and the errors of an edit tell what a file holds, so a rule against reading it must have its say.
-    if call.tools.setup.ask_always && place.real.starts_with(&call.tools.setup.cwd) {
-        call.show(ItemKind::FileChange, ItemFields::default().with_path(place.shown())).await;
+    call.show(ItemKind::FileChange, ItemFields::default().with_path(place.shown())).await;
+    // The diff and the errors of an edit tell what a file holds.
+    let real = place.real.clone();
+    let exists = call.on_disk(move || Ok(real.exists())).await?;
+    if exists {
         call.permit(Action::read(place.for_policy())).await?;
     }
     let (real, cwd, shown) = (place.real.clone(), call.tools.setup.cwd.clone(), place.shown());
-    let is_inside = real.starts_with(&cwd);
     let draft = move || {
-        let before = existing(&real)?;
+        Place::confirm(&real)?;
+        let before = if exists { existing(&real)? } else { None };
         let old = before.as_deref().map(text_file::decode).transpose()?;
         let new = make(old.as_ref()).map_err(io::Error::other)?;
         let change = diff::between(&cwd, &shown, old.as_ref().map(|it| &*it.text), Some(&new));
@@ -231,16 +233,7 @@ async fn change(
         let mark = if keeps_mark && !new.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         Ok((before, format!("{mark}{new}"), change))
     };
-    let (before, content, change) = match call.on_disk(draft).await {
-        Ok(draft) => draft,
-        Err(refusal) => {
-            call.show(ItemKind::FileChange, ItemFields::default().with_path(place.shown())).await;
-            if !is_inside {
-                call.permit(Action::read(place.for_policy())).await?;
-            }
-            return Err(refusal);
-        }
-    };
+    let (before, content, change) = call.on_disk(draft).await?;
     call.show(ItemKind::FileChange, ItemFields::default().with_changes(vec![change])).await;
     call.permit(Action::edit(place.for_policy())).await?;
     let save = move || {

@@ -28,6 +28,8 @@ use crate::session::host::Host;
 
 /// As for the host's log, a shorter value would match ordinary text.
 const MIN_SECRET_BYTES: usize = 8;
+/// A header with one of these in its name holds a credential. Other values may be ordinary words of the project's.
+const CREDENTIAL_WORDS: [&str; 5] = ["auth", "cookie", "key", "secret", "token"];
 
 pub(crate) struct Tools {
     setup: SessionSetup,
@@ -266,6 +268,9 @@ fn secrets(setup: &SessionSetup) -> Vec<String> {
         _ => None,
     });
     let values = headers.chain([&setup.headers]).flat_map(|headers| headers.iter());
+    let is_credential =
+        |name: &str| CREDENTIAL_WORDS.iter().any(|it| name.to_lowercase().contains(it));
+    let values = values.filter(|(name, _)| is_credential(name));
     let words = values.flat_map(|(_, value)| value.rsplit(' ').take(1).chain([value]));
     let all = words.chain(setup.key.as_ref().map(|key| key.expose()));
     let mut secrets: Vec<_> =

@@ -72,8 +72,8 @@ pub(super) async fn search(call: Use<'_>) -> Outcome {
     let (waiting, cwd) = (Arc::new(()), call.tools.setup.cwd.clone());
     let search = Search { root: place.real, cwd, regex, glob, caller: Arc::downgrade(&waiting) };
     let Found { lines, files } = call.on_disk(move || search.run()).await?;
-    // A deny rule may name one of the files.
-    if call.tools.setup.ask_always && !files.is_empty() {
+    // One of them may be protected, or named by a deny rule.
+    if !files.is_empty() {
         call.permit(Action::read(files)).await?;
     }
     let text = if lines.is_empty() { "Nothing was found.".to_owned() } else { lines.join("\n") };

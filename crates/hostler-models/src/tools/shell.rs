@@ -83,8 +83,9 @@ async fn start(
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
     let (writer, reader) = pipe::pipe()?;
     let writer = writer.into_blocking_fd()?;
-    // The user may pass a key on under another name.
-    let env = tools.setup.env.iter().filter(|(_, value)| tools.redact(value) == *value);
+    // The user may pass a key on under another name. A stand-in key like `lm-studio` may be part of PATH.
+    let env = tools.setup.env.iter();
+    let env = env.filter(|(name, value)| *name == "PATH" || tools.redact(value) == *value);
     let mut command = tokio::process::Command::new(shell);
     command.args(["-c", "--", line]).current_dir(&tools.setup.cwd).env_clear().envs(env);
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);

@@ -89,6 +89,7 @@ fn each_call_tells_its_usage_and_the_turn_their_sum() {
     assert_eq!(millis(turn), millis(call) + millis(&updates[0]["call"]));
     assert!((call["tokens_per_second"].as_f64().unwrap() - 10_000.0 / millis(call)).abs() < 0.1);
     assert_eq!([&turn["cache_read_tokens"], &turn["partial"]], [&Value::Null, &json!(false)]);
+    assert_eq!(turn["estimated_cache_read_tokens"], 5000);
 }
 
 #[test]

@@ -346,3 +346,18 @@ fn kernel_has_landlock() -> bool {
 fn kernel_has_landlock() -> bool {
     false
 }
+
+#[test]
+fn a_protected_file_shows_in_no_diff_and_no_search() {
+    let (world, server) =
+        canned(&[], "[providers.other]\nextends = 'mine'\nkey.file = '../work/key.txt'");
+    world.write("work/key.txt", "PROTECTED");
+    let made = [
+        ("write", json!({"path": "key.txt", "content": ""})),
+        ("search", json!({"pattern": "PROT"})),
+    ];
+    for result in call(&world, &server, FULL, &made) {
+        assert_has(result, &["holds credentials"]);
+    }
+    world.assert_nowhere("PROTECTED");
+}

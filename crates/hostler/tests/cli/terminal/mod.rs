@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chat;
+mod demo;
 mod puppet;
 mod requests;
 mod run;
