@@ -120,6 +120,9 @@ impl Client {
         let failure =
             Failure::new(ErrorCategory::Network, format!("{what}: {}", http::cause(error)));
         let hint = match is_local(&self.address.call) {
+            _ if failure.message.contains("certificate") => {
+                "if the server has a private authority, name its certificate in SSL_CERT_FILE"
+            }
             true => "start the server, or correct `base_url`",
             false => "check `base_url` and the network",
         };

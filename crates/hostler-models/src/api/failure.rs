@@ -69,7 +69,8 @@ pub(crate) fn blames_native_fields(failure: &Failure) -> bool {
 
 fn error_in(json: &Value) -> Option<&Value> {
     let is = |pointer, value: &str| json.pointer(pointer).is_some_and(|it| it == value);
-    let is_given = |error: &&Value| error.is_object() || error.as_str().is_some_and(|it| it != "");
+    let is_given =
+        |error: &&Value| error.is_object() || error.as_str().is_some_and(|it| !it.is_empty());
     let places = ["/error", "/0/error", "/response/error", "/choices/0/error"];
     let is_error = is("/type", "error")
         || is("/object", "error")
