@@ -7,13 +7,15 @@ use hostler_protocol::{Budget, Mode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// How to run one turn. Provider, model and its options, mode, instructions, fallback, `base_url` and `key_env` stay with the
-/// thread.
+/// How to run one turn. Persona, provider, model and its options, mode, instructions, fallback, `base_url` and `key_env`
+/// stay with the thread.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct TurnOptions {
+    /// One of the config's personas, whose choices give way to those below. Empty text takes the thread's away.
+    pub persona: Option<String>,
     /// `PROVIDER` or `PROVIDER:MODEL`.
     pub provider: Option<String>,
     pub model: Option<String>,
@@ -56,6 +58,12 @@ pub struct TurnOptions {
     pub attended: bool,
 }
 
+impl TurnOptions {
+    pub(crate) fn is_background(&self) -> bool {
+        self.detach && !self.attended
+    }
+}
+
 /// What becomes of a request that policy leaves to a person.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,6 +74,8 @@ pub enum OnRequest {
     Wait,
     /// It closes at once as unanswered, and the agent is told that nobody could answer.
     Deny,
+    /// As `Deny`, but for want of a person and not by choice, which the log tells apart.
+    NobodyThere,
 }
 
 /// Which threads to list.

@@ -45,6 +45,7 @@ pub(crate) enum Order {
     },
     Rename(String),
     SetArchived(bool),
+    ResetProvider,
     Rewind(Rewind),
     /// Answered once these turns have ended.
     Cancel(Vec<TurnId>),

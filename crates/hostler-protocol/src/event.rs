@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 use crate::{
     Answer, Attempt, AttemptStarted, Capabilities, Decider, Failure, Item, ItemId, ItemKind,
     Request, RequestId, RequestOutcome, TextField, ThreadId, ThreadSettings, Timestamp, TurnEnded,
-    TurnId, TurnStarted, UsageUpdate,
+    TurnId, TurnStarted, UnansweredReason, UsageUpdate,
 };
 
 /// One line of a thread's history.
@@ -143,12 +143,23 @@ pub struct RequestOpened {
 pub struct RequestClosed {
     pub request_id: RequestId,
     pub outcome: RequestOutcome,
+    /// Why it is `unanswered`.
+    #[new(default)]
+    pub reason: Option<UnansweredReason>,
     #[new(default)]
     pub answer: Option<Answer>,
     pub by: Decider,
     /// The id that the client gave its answer.
     #[new(default)]
     pub command_id: Option<String>,
+}
+
+impl RequestClosed {
+    /// Whether it went unanswered although an answer was wanted.
+    pub fn needed_person(&self) -> bool {
+        self.outcome == RequestOutcome::Unanswered
+            && self.reason != Some(UnansweredReason::Declined)
+    }
 }
 
 open_enum! {

@@ -12,6 +12,7 @@ mod id;
 mod item;
 mod limits;
 mod model;
+mod persona;
 mod provider;
 mod request;
 mod spending;
@@ -36,12 +37,13 @@ pub use model::{
     ModelInfo, ModelList, ModelSource, OptionChoice, OptionInfo, OptionKind, Placement, Thinking,
     Tone,
 };
+pub use persona::PersonaInfo;
 pub use provider::{
     Check, CheckOutcome, CheckSubject, Diagnosis, ProviderConfig, ProviderInfo, ProviderStatus,
 };
 pub use request::{
     Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Question, QuestionOption,
-    Request, RequestKind, RequestOutcome, Scope,
+    Request, RequestKind, RequestOutcome, Scope, UnansweredReason,
 };
 pub use spending::{Budget, UsageGroup, UsageTotal};
 pub use thread::{Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus};

@@ -214,6 +214,18 @@ open_enum! {
 }
 
 open_enum! {
+    /// Why a request closed as `unanswered`.
+    UnansweredReason {
+        /// The turn's client chose to have all requests denied.
+        Declined = "declined",
+        /// There was nobody to ask.
+        NobodyThere = "nobody_there",
+        /// It waited for all of `request_timeout`.
+        TimedOut = "timed_out",
+    }
+}
+
+open_enum! {
     /// What closed a request.
     DeciderKind {
         User = "user",

@@ -16,7 +16,10 @@ pub struct ThreadSettings {
     /// The thread's folder: absolute, with links resolved.
     #[new(into)]
     pub cwd: String,
+    /// After a reset there is none until the next turn: null in JSON, and empty in Rust.
     #[new(into)]
+    #[serde(with = "empty_as_null")]
+    #[schemars(with = "Option<String>")]
     pub provider: String,
     pub mode: Mode,
     /// Null leaves the choice to the provider.
@@ -35,6 +38,10 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Vec<String>>,
+    /// The name of its persona in the config.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub persona: Option<String>,
     /// It takes no turn, and is left out of lists.
     #[new(default)]
     #[serde(default)]
@@ -42,6 +49,18 @@ pub struct ThreadSettings {
     /// Of a fork.
     #[new(default)]
     pub parent: Option<Parent>,
+}
+
+mod empty_as_null {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(text: &str, to: S) -> Result<S::Ok, S::Error> {
+        Some(text).filter(|text| !text.is_empty()).serialize(to)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+        Option::deserialize(from).map(Option::unwrap_or_default)
+    }
 }
 
 /// What a thread was forked from.

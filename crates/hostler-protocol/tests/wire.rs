@@ -18,6 +18,7 @@ fn committed_schemas_are_fresh() {
         ("event", schema_for!(Event)),
         ("limits", schema_for!(ProviderLimits)),
         ("models", schema_for!(ModelList)),
+        ("persona", schema_for!(hostler_protocol::PersonaInfo)),
         ("provider", schema_for!(ProviderInfo)),
         ("provider-config", schema_for!(ProviderConfig)),
         ("thread", schema_for!(Thread)),

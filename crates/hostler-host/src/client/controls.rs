@@ -85,6 +85,14 @@ impl Client {
         self.order(id, Order::SetArchived(archived)).await
     }
 
+    /// Clears the thread's provider, model and options, so that its next turn takes the default then in force.
+    pub async fn reset_provider(&self, id: &ThreadId) -> Result<()> {
+        if self.thread(id).await?.settings.provider.is_empty() {
+            return Ok(());
+        }
+        self.order(id, Order::ResetProvider).await
+    }
+
     pub(super) async fn answer_of(&self, accepted: &Accepted) -> Result<String> {
         let mut events = self.events(&accepted.thread, accepted.after).await?;
         loop {

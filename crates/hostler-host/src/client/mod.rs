@@ -10,7 +10,7 @@ mod threads;
 use std::path::{Path, PathBuf};
 
 use hostler_protocol::{
-    Answer, Control, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId,
+    Answer, Control, PersonaInfo, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId,
 };
 use hostler_provider::Environment;
 use tokio::net::UnixStream;
@@ -82,6 +82,11 @@ impl Client {
     /// Starts no program, so versions are those that earlier probes found.
     pub fn providers(&self) -> Result<Vec<ProviderInfo>> {
         self.context.providers()
+    }
+
+    /// In the order of the config.
+    pub fn personas(&self) -> Result<Vec<PersonaInfo>> {
+        Ok(self.context.config()?.personas.into_iter().map(|persona| persona.info).collect())
     }
 
     /// What a turn would run with, in `thread` or in a new one in `cwd`, after every check that needs no process.

@@ -5,6 +5,7 @@ mod continuity;
 mod field;
 mod mcp;
 mod models;
+mod persona;
 mod profile;
 mod row;
 mod show;
@@ -25,6 +26,7 @@ pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
+pub(crate) use self::persona::Persona;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::spending::Budgets;
 pub(crate) use self::table::{Given, KeySource, Text};
@@ -52,6 +54,7 @@ const KEYS: &[&str] = &[
     "instructions",
     "skill_folders",
     "mcp_servers",
+    "personas",
     "providers",
 ];
 
@@ -79,6 +82,8 @@ pub(crate) struct Config {
     pub max_mode: Mode,
     /// For providers that have no chain of their own.
     pub fallback: Vec<String>,
+    /// The default of detached turns, in the same form.
+    pub background_provider: Option<String>,
     /// Of detached turns.
     pub max_concurrent: Option<usize>,
     pub budgets: Budgets,
@@ -91,6 +96,7 @@ pub(crate) struct Config {
     pub instructions: Option<String>,
     pub skill_folders: Vec<PathBuf>,
     pub mcp_servers: Vec<McpTable>,
+    pub personas: Vec<Persona>,
     /// In the order in which the default is chosen.
     pub profiles: Vec<Profile>,
 }
@@ -126,6 +132,7 @@ impl Config {
             default_mode: Mode::Supervised,
             max_mode: Mode::Full,
             fallback: Vec::new(),
+            background_provider: None,
             max_concurrent: None,
             budgets: Budgets::default(),
             prices: BTreeMap::new(),
@@ -136,17 +143,20 @@ impl Config {
             instructions: None,
             skill_folders: Vec::new(),
             mcp_servers: Vec::new(),
+            personas: Vec::new(),
             profiles: Vec::new(),
         };
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
         let mut shipped = shipped_tables(source, registry)?;
         let (mut tables, mut default_provider, mut fallback) = (Vec::new(), None, Vec::new());
+        let mut servers = Vec::new();
         for field in &fields {
             match field.name {
                 "default_provider" => default_provider = Some(continuity::choice(field)?),
                 "fallback" => fallback = continuity::chain(field)?,
-                "background" => config.read_background(field)?,
+                // These name providers and servers, so they are read last.
+                "background" | "personas" => {}
                 "budget" => config.budgets = spending::budgets(field)?,
                 "prices" => config.prices = spending::prices(field)?,
                 "default_mode" => config.default_mode = mode(field)?,
@@ -162,6 +172,7 @@ impl Config {
                 "mcp_servers" => {
                     for server in &field.table()? {
                         config.mcp_servers.extend(McpTable::read(server)?);
+                        servers.push(server.name);
                     }
                 }
                 "providers" => {
@@ -185,6 +196,11 @@ impl Config {
                 config.check_choice(choice)?;
             }
         }
+        let named = |name| fields.iter().find(|field| field.name == name);
+        named("background").map_or(Ok(()), |table| config.read_background(table))?;
+        for table in &named("personas").map(Field::table).transpose()?.unwrap_or_default() {
+            config.personas.push(Persona::read(table, &config, &servers)?);
+        }
         Ok(config)
     }
 
@@ -192,7 +208,10 @@ impl Config {
         for field in &table.table()? {
             match field.name {
                 "max_concurrent" => self.max_concurrent = field.count()?.try_into().ok(),
-                _ => return Err(field.unknown(&["max_concurrent"])),
+                "default_provider" => {
+                    self.background_provider = Some(self.check_choice(&continuity::choice(field)?)?)
+                }
+                _ => return Err(field.unknown(&["default_provider", "max_concurrent"])),
             }
         }
         Ok(())

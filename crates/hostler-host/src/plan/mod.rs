@@ -1,5 +1,6 @@
 //! Turns the config, a thread's settings and a turn's options into what a session is started with.
 
+mod choice;
 mod enforcement;
 mod environment;
 mod extras;
@@ -14,9 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadOptions, ThreadSettings};
+use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadSettings};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
+pub(crate) use self::choice::set_provider;
 pub(crate) use self::environment::search_path;
 use self::extras::Extras;
 pub(crate) use self::key::Credential;
@@ -25,7 +27,7 @@ pub(crate) use self::providers::{Start, locate_program};
 pub(crate) use self::route::{Keys, MAX_FALLBACKS, Planner, Route};
 use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
-use crate::config::values::{check_mode, check_variable_glob, split_provider};
+use crate::config::values::check_variable_glob;
 use crate::config::{Budgets, Config, KeySource, Origin, Profile, Text};
 use crate::controls;
 use crate::error::{Doing, Result, mistake};
@@ -36,9 +38,6 @@ use crate::prices::Pricing;
 use crate::registry::Registry;
 use crate::rotation::Rotation;
 use crate::trust;
-
-/// They are repeated in every `thread.updated` and checkpoint.
-const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
 
 /// Each call reads the config again.
 #[derive(Clone)]
@@ -97,14 +96,17 @@ impl Context {
         current: Option<&ThreadSettings>,
         options: &TurnOptions,
     ) -> Result<ThreadSettings> {
-        let config = self.config_with(options)?;
-        let settings = self.choose(&config, cwd, current, options)?;
+        let (config, settings) = self.resolve(cwd, current, options)?;
         self.check(&config, &settings, options).map_err(blame(&settings))?;
         Ok(settings)
     }
 
     /// Refuses a control that the thread's provider lacks, or has only in a newer version.
     pub(crate) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {
+        // The thread was reset, and whichever provider it gets is checked by the runner.
+        if settings.provider.is_empty() {
+            return Ok(());
+        }
         let config = self.config()?;
         let profile = profile(&config, &settings.provider)?;
         controls::require(&profile.name, &profile.declaration.capabilities, &control)
@@ -129,8 +131,7 @@ impl Context {
         current: &ThreadSettings,
         options: &TurnOptions,
     ) -> Result<Environment> {
-        let config = self.config_with(options)?;
-        let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
+        let (config, settings) = self.resolve(current.cwd.as_ref(), Some(current), options)?;
         let Checked { profile, start, extras, .. } =
             self.check(&config, &settings, options).map_err(blame(&settings))?;
         let mut used = extras.controls;
@@ -157,8 +158,7 @@ impl Context {
         private_dir: &Path,
         keys: &Environment,
     ) -> Result<Plan> {
-        let config = self.config_with(options)?;
-        let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
+        let (config, settings) = self.resolve(current.cwd.as_ref(), Some(current), options)?;
         let Checked {
             profile,
             start,
@@ -220,7 +220,7 @@ impl Context {
                     .unwrap_or(has_own_sign_in && profile.declaration.subscription),
             },
             budgets: config.budgets,
-            max_concurrent: config.max_concurrent.filter(|_| options.detach && !options.attended),
+            max_concurrent: config.max_concurrent.filter(|_| options.is_background()),
             is_signed_out: matches!(
                 start.credential,
                 Credential::Own(SignIn::SignedOut | SignIn::Expired)
@@ -277,61 +277,17 @@ impl Context {
         Ok(config)
     }
 
-    /// Each choice is the turn's, else the thread's, else the config's.
-    fn choose(
+    /// The turn's settings, and the config as their persona changes it.
+    fn resolve(
         &self,
-        config: &Config,
         cwd: &Path,
         current: Option<&ThreadSettings>,
         options: &TurnOptions,
-    ) -> Result<ThreadSettings> {
-        let given = ThreadOptions::default()
-            .with_base_url(options.base_url.as_deref().map(|url| url.trim().to_owned()))
-            .with_key_env(options.key_env.clone());
-        let named = options.provider.as_deref().map(split_provider);
-        let folder = match current {
-            Some(current) => trust::existing_folder(current.cwd.as_ref()).map_err(|failure| {
-                failure.with_hint(
-                    "a thread stays in its folder: bring that back, or start a new thread"
-                        .to_owned(),
-                )
-            })?,
-            None => trust::existing_folder(cwd)?,
-        };
-        let mut settings = match current {
-            Some(current) => current.clone(),
-            None => {
-                let (provider, model) = match (named, &config.default_provider) {
-                    (Some((provider, _)), _) => (provider.to_owned(), None),
-                    (None, Some(choice)) => {
-                        let (provider, model) = split_provider(choice);
-                        (provider.to_owned(), model.map(str::to_owned))
-                    }
-                    (None, None) => (self.first_ready(config, &given)?, None),
-                };
-                ThreadSettings::new(folder.to_string_lossy(), provider, config.default_mode.clone())
-                    .with_model(model)
-            }
-        };
-        let new_provider = named.map(|(name, _)| name).filter(|name| *name != settings.provider);
-        let new_endpoint = given.base_url.is_some() && given.base_url != settings.options.base_url;
-        if new_provider.is_some() || new_endpoint {
-            (settings.model, settings.options) = (None, ThreadOptions::default());
-        }
-        settings.provider = new_provider.map_or(settings.provider, str::to_owned);
-        settings.options.base_url = given.base_url.or(settings.options.base_url);
-        settings.options.key_env = given.key_env.or(settings.options.key_env);
-        settings.model = chosen_model(options)?.or(settings.model);
-        settings.options.model_options.extend(options.model_options.clone());
-        if let Some(text) = &options.instructions {
-            settings.instructions = checked_instructions(text)?;
-        }
-        if let Some(chain) = &options.fallback {
-            settings.fallback = Some(route::checked_chain(config, chain)?);
-        }
-        let mode = options.mode.clone().unwrap_or(settings.mode);
-        settings.mode = check_mode(mode, &Origin::flag("--mode"))?;
-        Ok(settings)
+    ) -> Result<(Config, ThreadSettings)> {
+        let mut config = self.config_with(options)?;
+        let settings = self.choose(&config, cwd, current, options)?;
+        config.apply_persona(&settings)?;
+        Ok((config, settings))
     }
 
     fn check(
@@ -416,27 +372,6 @@ pub(crate) fn profile<'a>(config: &'a Config, name: &str) -> Result<&'a Profile>
         let message = format!("there is no provider named `{name}`");
         mistake("unknown_provider", message, config.suggest_provider(name))
     })
-}
-
-fn chosen_model(options: &TurnOptions) -> Result<Option<String>> {
-    let with_provider = options.provider.as_deref().and_then(|name| split_provider(name).1);
-    match (with_provider, options.model.as_deref().filter(|model| !model.is_empty())) {
-        (Some(first), Some(second)) if first != second => {
-            let message = format!("two models are named: `{first}` and `{second}`");
-            Err(mistake("two_models", message, "give PROVIDER:MODEL or --model, not both"))
-        }
-        (first, second) => Ok(first.or(second).map(str::to_owned)),
-    }
-}
-
-/// Blank text takes the thread's instructions away.
-fn checked_instructions(text: &str) -> Result<Option<String>> {
-    if text.len() > MAX_INSTRUCTION_BYTES {
-        let message =
-            format!("the instructions have {} bytes, and the limit is 64 KiB", text.len());
-        return Err(mistake("instructions_too_large", message, "put them in AGENTS.md"));
-    }
-    Ok((!text.trim().is_empty()).then(|| text.to_owned()))
 }
 
 fn blame(settings: &ThreadSettings) -> impl Fn(Box<Failure>) -> Box<Failure> {

@@ -178,10 +178,11 @@ impl Plan {
     }
 }
 
-/// The thread's, else its provider's, else the config's.
+/// The thread's, else its persona's, else its provider's, else the config's.
 pub(super) fn chain(config: &Config, settings: &ThreadSettings) -> Result<Vec<String>> {
     let own = profile(config, &settings.provider)?.fallback.as_ref();
-    Ok(settings.fallback.as_ref().or(own).unwrap_or(&config.fallback).clone())
+    let personas = config.persona_of(settings)?.and_then(|persona| persona.fallback.as_ref());
+    Ok(settings.fallback.as_ref().or(personas).or(own).unwrap_or(&config.fallback).clone())
 }
 
 /// A chain as the user gives it for a thread.

@@ -107,6 +107,7 @@ impl Runner {
         let current = self.journal.thread()?.settings;
         let route = planner.route(&current, self.journal.files())?;
         let widens = route.first.settings.mode.is_wider_than(&current.mode)
+            || route.first.settings.persona != current.persona
             || !planner.options.allow.is_empty()
             || planner.options.trust;
         if *is_from_descendant && widens {

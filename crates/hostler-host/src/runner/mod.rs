@@ -196,6 +196,7 @@ impl Runner {
             Order::Steer { text, files } => self.steer(text, files, &caller)?,
             Order::Rename(title) => self.update_thread(|it| it.title = Some(title))?,
             Order::SetArchived(archived) => self.update_thread(|it| it.archived = archived)?,
+            Order::ResetProvider => self.update_thread(|it| crate::plan::set_provider(it, ""))?,
             Order::Rewind(rewind) => self.rewind(rewind, &caller)?,
             Order::Leave => {
                 self.leave(Outcome::Cancelled);

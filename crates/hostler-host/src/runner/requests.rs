@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hostler_protocol::{
     Answer, Decider, DeciderKind, Decision, EventBody, Mode, Notice, NoticeCode, RequestClosed,
-    RequestId, RequestKind, RequestOutcome, Scope,
+    RequestId, RequestKind, RequestOutcome, Scope, UnansweredReason,
 };
 use hostler_provider::{Ask, Reply};
 use tokio::time::Instant;
@@ -20,8 +20,6 @@ use crate::policy::Verdict;
 use crate::wire::Response;
 
 pub(super) const NO_TOOLS: &str = "No tool may be used here. Answer with text alone.";
-const NOBODY_THERE: &str = "nobody is there to give it";
-const NOBODY_IN_TIME: &str = "nobody gave it in time";
 
 impl Runner {
     pub(super) fn handle_ask(&mut self, ask: Ask) {
@@ -55,17 +53,18 @@ impl Runner {
                 let answer = Answer::new(Decision::Deny).with_message(why.clone());
                 self.close_request(answered(by, answer), Reply::Deny(why));
             }
-            Verdict::Ask if on_request == OnRequest::Deny => {
-                self.close_unanswered(id, NOBODY_THERE)
-            }
-            Verdict::Ask => self.expiries.push((id, expiry)),
+            Verdict::Ask => match on_request {
+                OnRequest::Deny => self.close_unanswered(id, UnansweredReason::Declined),
+                OnRequest::NobodyThere => self.close_unanswered(id, UnansweredReason::NobodyThere),
+                OnRequest::Wait => self.expiries.push((id, expiry)),
+            },
         }
     }
 
     pub(super) fn expire_requests(&mut self) {
         let now = Instant::now();
         for (id, _) in self.expiries.extract_if(.., |(_, at)| *at <= now).collect::<Vec<_>>() {
-            self.close_unanswered(id, NOBODY_IN_TIME);
+            self.close_unanswered(id, UnansweredReason::TimedOut);
         }
     }
 
@@ -130,7 +129,11 @@ impl Runner {
         Ok(())
     }
 
-    fn close_unanswered(&mut self, id: RequestId, why: &str) {
+    fn close_unanswered(&mut self, id: RequestId, reason: UnansweredReason) {
+        let why = match reason {
+            UnansweredReason::TimedOut => "nobody gave it in time",
+            _ => "nobody is there to give it",
+        };
         let kind = self.assembler.work().request(&id).map(|open| &open.request.kind);
         let words = match kind {
             Some(RequestKind::Question | RequestKind::Form) => {
@@ -140,7 +143,7 @@ impl Runner {
         };
         let closed =
             RequestClosed::new(id, RequestOutcome::Unanswered, Decider::new(DeciderKind::Host));
-        self.close_request(closed, Reply::Unanswered(words));
+        self.close_request(closed.with_reason(reason), Reply::Unanswered(words));
     }
 
     fn close_request(&mut self, closed: RequestClosed, reply: Reply) {

@@ -138,7 +138,8 @@ impl Journal {
     }
 
     pub(crate) fn store_blob(&self, bytes: &[u8], media_type: &str) -> Result<Blob> {
-        let blob = Blob::new(uuid::Uuid::new_v4().to_string(), bytes.len() as u64, media_type);
+        let name = format!("{}{}", uuid::Uuid::new_v4(), extension(media_type));
+        let blob = Blob::new(name, bytes.len() as u64, media_type);
         let folder = self.files().blobs();
         let stored =
             create_private_dir(&folder).and_then(|()| fs_err::write(folder.join(&blob.id), bytes));
@@ -205,6 +206,20 @@ impl Journal {
         line.serialize(&mut writer).doing("encode an event")?;
         self.unwritten.push(b'\n');
         Ok(())
+    }
+}
+
+/// Viewers go by a file's name. An agent may name any type, so no part of that gets into the path.
+fn extension(media_type: &str) -> &'static str {
+    match media_type {
+        "image/png" => ".png",
+        "image/jpeg" => ".jpg",
+        "image/gif" => ".gif",
+        "image/webp" => ".webp",
+        "image/bmp" => ".bmp",
+        "image/svg+xml" => ".svg",
+        "application/pdf" => ".pdf",
+        _ => "",
     }
 }
 

@@ -51,6 +51,8 @@ pub(super) enum Command {
     Rm(RmArgs),
     #[command(flatten)]
     Catalog(super::catalog::Command),
+    /// List the config's personas
+    Personas,
     /// Add up tokens and cost
     Usage(super::usage::UsageArgs),
     /// Let agents load a folder's own hooks and settings
@@ -71,6 +73,9 @@ pub(super) struct ThreadArg {
 pub(super) struct RunArgs {
     /// What to do. Piped stdin is added to it; with `-` or none, stdin is the prompt
     pub(super) prompt: Option<String>,
+    /// Take on one of the config's personas, for the whole thread
+    #[arg(long = "as", value_name = "PERSONA")]
+    pub(super) persona: Option<String>,
     /// The provider, or PROVIDER:MODEL
     #[arg(short, long)]
     pub(super) provider: Option<String>,
@@ -171,7 +176,10 @@ fn timeout(text: &str) -> Result<Duration, String> {
 }
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct ThreadsArgs {
+    #[command(subcommand)]
+    pub(super) command: Option<ThreadsCommand>,
     /// List only the threads of this folder
     #[arg(short = 'C', value_name = "DIR")]
     pub(super) folder: Option<PathBuf>,
@@ -181,6 +189,22 @@ pub(super) struct ThreadsArgs {
     /// List the archived threads instead
     #[arg(long)]
     pub(super) archived: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum ThreadsCommand {
+    /// Clear threads' provider and model, so that their next turn takes the default
+    Reset(ResetArgs),
+}
+
+#[derive(Args)]
+pub(super) struct ResetArgs {
+    /// A thread's id, the start of one, or `last`
+    #[arg(value_name = "ID", required_unless_present = "all")]
+    pub(super) ids: Vec<String>,
+    /// Every thread, of any folder, archived ones too
+    #[arg(long, conflicts_with = "ids")]
+    pub(super) all: bool,
 }
 
 #[derive(Args)]

@@ -1,12 +1,12 @@
 //! The commands that do one thing and say so.
 
-use hostler_protocol::ThreadId;
+use hostler::ThreadFilter;
 use serde_json::json;
 
-use super::args::{RmArgs, TrustArgs};
+use super::args::{ResetArgs, RmArgs, TrustArgs};
 use super::exit::{Result, Stop};
-use super::{Context, resolve_folder};
-use crate::view::{Line, figures};
+use super::{Context, find_threads, resolve_folder};
+use crate::view::{Line, figures, reports};
 
 pub(super) async fn cancel(context: &mut Context, id: &str) -> Result<()> {
     let thread = context.client.find_thread(id).await?;
@@ -18,16 +18,32 @@ pub(super) async fn cancel(context: &mut Context, id: &str) -> Result<()> {
     context.print(&json!({"thread": thread, "cancelled": turns}), &[Line::plain(&text).hanging(0)])
 }
 
-/// Every id is looked up first, so a mistyped one deletes nothing, and `last` means one thread.
-pub(super) async fn remove(context: &mut Context, args: RmArgs) -> Result<()> {
-    let mut threads: Vec<ThreadId> = Vec::new();
-    for id in &args.ids {
-        let thread = context.client.find_thread(id).await?;
-        if !threads.contains(&thread) {
-            threads.push(thread);
-        }
+pub(super) async fn reset(context: &mut Context, args: ResetArgs) -> Result<()> {
+    let mut threads = find_threads(&context.client, &args.ids).await?;
+    if args.all {
+        let all = ThreadFilter::default().with_archived(None).with_limit(usize::MAX);
+        threads.extend(context.client.threads(&all).await?.into_iter().map(|thread| thread.id));
     }
-    for thread in threads {
+    for thread in &threads {
+        context.client.reset_provider(thread).await?;
+    }
+    let count = figures::count(threads.len(), "thread");
+    let text = format!("Cleared the provider of {count}; the next turn takes the default.");
+    context.print(&json!({"reset": threads}), &[Line::plain(&text).hanging(0)])
+}
+
+pub(super) fn personas(context: &mut Context) -> Result<()> {
+    let personas = context.client.personas()?;
+    if personas.is_empty() && !context.json {
+        let text = "No personas yet; a table `[personas.NAME]` in the config makes one.";
+        context.screen.say(&Line::remark(text));
+        return Ok(());
+    }
+    context.print(&personas, &reports::personas(&personas))
+}
+
+pub(super) async fn remove(context: &mut Context, args: RmArgs) -> Result<()> {
+    for thread in find_threads(&context.client, &args.ids).await? {
         context.client.remove(&thread, args.force).await?;
         let line = Line::plain(&format!("Removed thread {thread}."));
         match context.print(&json!({"removed": thread}), &[line]) {

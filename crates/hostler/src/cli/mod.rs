@@ -25,10 +25,10 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use clap::error::ErrorKind;
 use hostler::Client;
-use hostler_protocol::{ErrorCategory, Failure};
+use hostler_protocol::{ErrorCategory, Failure, ThreadId};
 use serde::Serialize;
 
-use self::args::{Cli, Command};
+use self::args::{Cli, Command, ThreadsArgs, ThreadsCommand};
 use self::exit::{Exit, Result, Stop};
 use crate::view::{Line, Screen, Stream, error};
 
@@ -99,6 +99,10 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Rm(args) => manage::remove(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,
         Command::Answer(args) => answer::answer(context, args).await?,
+        Command::Threads(ThreadsArgs { command: Some(ThreadsCommand::Reset(args)), .. }) => {
+            manage::reset(context, args).await?
+        }
+        Command::Personas => manage::personas(context)?,
         Command::Threads(args) => history::threads(context, args).await?,
         Command::Show(thread) => history::show(context, &thread.id).await?,
         Command::Log(args) => history::log(context, args).await?,
@@ -132,6 +136,18 @@ impl Context {
 fn runtime() -> Result<tokio::runtime::Runtime> {
     let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
     built.map_err(|error| Stop::could_not("start", &error))
+}
+
+/// Every id is looked up before anything is done, so a mistyped one changes nothing, and `last` means one thread.
+async fn find_threads(client: &Client, ids: &[String]) -> Result<Vec<ThreadId>> {
+    let mut threads = Vec::new();
+    for id in ids {
+        let thread = client.find_thread(id).await?;
+        if !threads.contains(&thread) {
+            threads.push(thread);
+        }
+    }
+    Ok(threads)
 }
 
 /// The folder that was named, or else the current one, with links resolved.

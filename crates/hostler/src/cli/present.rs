@@ -23,7 +23,7 @@ pub(super) struct Presenter<'a> {
     pub(super) view: TurnView,
     pub(super) terminal: Option<Terminal>,
     pub(super) interrupt: Interrupt,
-    /// Whether a request has closed unanswered.
+    /// Whether a request has closed for want of a person.
     pub(super) needed_person: bool,
     /// The `seq` of the last event that was handled.
     after: u64,
@@ -52,18 +52,12 @@ impl<'a> Presenter<'a> {
         interrupt: Interrupt,
     ) -> Self {
         let (needed_person, after, presented) = (false, 0, Vec::new());
-        let mut presenter =
-            Self { context, view, terminal, interrupt, needed_person, after, policy, presented };
-        presenter.reset();
-        presenter
+        Self { context, view, terminal, interrupt, needed_person, after, policy, presented }
     }
 
     /// For when `view` is new.
     pub(super) fn reset(&mut self) {
         self.presented.clear();
-        if self.policy == RequestPolicy::Deny {
-            self.view.deny_requests();
-        }
     }
 
     pub(super) fn handle(&mut self, event: &Event) {
@@ -71,8 +65,8 @@ impl<'a> Presenter<'a> {
         if let EventBody::RequestClosed(closed) = &event.body {
             self.presented.retain(|id| *id != closed.request_id);
             if closed.outcome == RequestOutcome::Unanswered {
-                self.needed_person = true;
-                self.view.advise(self.view.how_to_allow(&closed.request_id));
+                self.needed_person |= closed.needed_person();
+                self.view.advise(self.view.how_to_allow(closed));
             }
         }
         self.view.handle(event);

@@ -50,10 +50,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
         terminal,
         interrupt,
     };
-    match follow.until_end(context).await? {
-        Exit::NeededPerson if policy == RequestPolicy::Deny => Ok(Exit::Success),
-        exit => Ok(exit),
-    }
+    follow.until_end(context).await
 }
 
 /// A key command may be slow, and is simply dropped. A prompt that is already on its way must be cancelled.
@@ -99,7 +96,7 @@ pub(super) fn turn_options(
 ) -> Result<TurnOptions> {
     let on_request = match policy {
         RequestPolicy::Deny => OnRequest::Deny,
-        RequestPolicy::Ask if !has_terminal && !args.detach => OnRequest::Deny,
+        RequestPolicy::Ask if !has_terminal && !args.detach => OnRequest::NobodyThere,
         _ => OnRequest::Wait,
     };
     let thinking = args.thinking.clone().map(|value| (OptionInfo::THINKING.to_owned(), value));
@@ -109,6 +106,7 @@ pub(super) fn turn_options(
         .with_files(args.files.clone())
         .with_instructions(args.instructions.clone())
         .with_output_schema(args.output_schema.as_deref().map(input::schema).transpose()?)
+        .with_persona(args.persona.clone())
         .with_provider(args.provider.clone())
         .with_model(args.model.clone())
         .with_mode(args.mode.clone())
@@ -137,7 +135,7 @@ async fn prepare(
     let (thread, folder) = locate(client, args).await?;
     let settings = client.settings(&folder, thread.as_ref(), options)?;
     let prompt = input::prompt(args.prompt.as_deref(), args.no_stdin, &mut context.screen).await?;
-    if thread.is_none() && args.provider.is_none() {
+    if thread.as_ref().is_none_or(|it| it.settings.provider.is_empty()) && args.provider.is_none() {
         context.screen.say(&Line::remark(&format!(
             "Using {}; -p chooses another provider.",
             settings.provider

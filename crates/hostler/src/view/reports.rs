@@ -1,7 +1,8 @@
-//! Threads and log lines.
+//! Threads, personas and log lines.
 
 use hostler_protocol::{
-    Event, EventBody, Outcome, RequestOutcome, Thread, ThreadSettings, ThreadStatus, Timestamp,
+    Event, EventBody, Outcome, PersonaInfo, RequestOutcome, Thread, ThreadSettings, ThreadStatus,
+    Timestamp,
 };
 
 use super::style::{ACCENT, BAD, BOLD, DIM, GOOD, PLAIN, WARN};
@@ -18,7 +19,7 @@ pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<L
         vec![
             Line::new(ACCENT, thread.id.as_str()),
             status(thread),
-            Line::plain(&settings.provider),
+            Line::plain(provider(settings)),
             Line::new(DIM, &figures::ago(thread.updated_at, now)),
             Line::excerpt(DIM, folder, 20),
             Line::excerpt(PLAIN, settings.title.as_deref().unwrap_or_default(), 100),
@@ -43,6 +44,7 @@ pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line>
         ("title", settings.title.as_deref().map(Line::plain)),
         ("status", Some(status(thread))),
         ("folder", Some(Line::plain(&settings.cwd))),
+        ("persona", settings.persona.as_deref().map(Line::plain)),
         ("provider", Some(Line::plain(&provider_and_model(settings)))),
         ("endpoint", settings.options.base_url.as_deref().map(Line::plain)),
         ("mode", Some(Line::plain(settings.mode.as_str()))),
@@ -66,6 +68,22 @@ pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line>
     ];
     let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
     sentences_last(&rows.collect::<Vec<_>>())
+}
+
+pub(crate) fn personas(personas: &[PersonaInfo]) -> Vec<Line> {
+    let cell = |text: Option<&str>| text.map_or(Line::new(DIM, "-"), Line::plain);
+    let row = |persona: &PersonaInfo| {
+        vec![
+            Line::new(ACCENT, &persona.name),
+            cell(persona.provider.as_deref()),
+            cell(persona.model.as_deref()),
+            cell(persona.mode.as_ref().map(|mode| mode.as_str())),
+            Line::excerpt(PLAIN, persona.description.as_deref().unwrap_or_default(), 400),
+        ]
+    };
+    let mut rows = vec![header(&["NAME", "PROVIDER", "MODEL", "MODE", "DESCRIPTION"])];
+    rows.extend(personas.iter().map(row));
+    sentences_last(&rows)
 }
 
 pub(crate) fn turn_heading(number: usize) -> Line {
@@ -103,7 +121,8 @@ pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
             let answer =
                 closed.answer.as_ref().filter(|_| closed.outcome == RequestOutcome::Answered);
             let result = answer.map_or(closed.outcome.as_str(), |answer| answer.decision.as_str());
-            format!("{} {result} by {}", closed.request_id, closed.by.kind)
+            let why = closed.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            format!("{} {result} by {}{why}", closed.request_id, closed.by.kind)
         }
         EventBody::AttemptStarted(attempt) => format!("{} {}", attempt.provider, attempt.purpose),
         EventBody::AttemptEnded(attempt) => format!("{} {}", attempt.provider, attempt.outcome),
@@ -146,6 +165,11 @@ fn status(thread: &Thread) -> Line {
 pub(crate) fn provider_and_model(settings: &ThreadSettings) -> String {
     match &settings.model {
         Some(model) => format!("{}:{model}", settings.provider),
-        None => settings.provider.clone(),
+        None => provider(settings).to_owned(),
     }
+}
+
+/// A thread that was reset has none.
+fn provider(settings: &ThreadSettings) -> &str {
+    if settings.provider.is_empty() { "(default)" } else { &settings.provider }
 }

@@ -73,3 +73,14 @@ fn a_bad_mcp_server_or_skill_folder_names_its_line() {
         assert!(stderr.contains(words), "{stderr}");
     }
 }
+
+#[test]
+fn a_stored_image_is_named_by_its_type() {
+    let lab = crate::lab::Lab::new("", &[("a", "", "capabilities = { images = true }")]);
+    std::fs::write(lab.path("work/picture"), PNG).unwrap();
+    let events = lab.run(&["--file", "picture", "look"]).exits(0).events();
+    let blob = events.item("prompt")["attachments"][0]["blob"]["id"].as_str().unwrap();
+    let stored = lab.path(&format!("state/threads/{}/blobs/{blob}", events.thread()));
+    assert_eq!(stored.extension().unwrap(), "png");
+    assert_eq!(std::fs::read(stored).unwrap(), PNG);
+}

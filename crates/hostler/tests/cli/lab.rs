@@ -26,7 +26,9 @@ impl Lab {
         let mut config = format!("default_provider = \"{}\"\n{top}\n", providers[0].0);
         for (name, path, more) in providers {
             let url = format!("{}{path}/v1", self.url);
-            config += &format!("[providers.{name}]\nkind = \"openai-chat\"\nbase_url = \"{url}\"\nmodel = \"{name}-1\"\n{more}\n");
+            config += &format!(
+                "[providers.{name}]\nkind = \"openai-chat\"\nbase_url = \"{url}\"\nmodel = \"{name}-1\"\n{more}\n"
+            );
         }
         self.write("state/config.toml", &config);
     }
@@ -34,14 +36,22 @@ impl Lab {
     /// The bodies of the calls to this provider's model.
     pub(crate) fn calls(&self, provider: &str) -> Vec<Value> {
         let requests = self.read("requests");
-        let bodies = requests.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["body"].take());
+        let bodies = requests
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["body"].take());
         bodies.filter(|body| body["model"] == format!("{provider}-1")).collect()
     }
 
     /// The last user message of the last call to this provider's model.
     pub(crate) fn last_prompt(&self, provider: &str) -> String {
         let call = self.calls(provider).pop().unwrap();
-        call["messages"].as_array().unwrap().iter().rfind(|it| it["role"] == "user").unwrap().to_string()
+        call["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .rfind(|it| it["role"] == "user")
+            .unwrap()
+            .to_string()
     }
 }
 
@@ -55,6 +65,8 @@ impl Deref for Lab {
 
 /// Those of the last turn, each as `PROVIDER PURPOSE OUTCOME`.
 pub(crate) fn attempts(events: &Events) -> Vec<String> {
-    let words = |it: &Value| ["provider", "purpose", "outcome"].map(|key| it[key].as_str().unwrap()).join(" ");
+    let words = |it: &Value| {
+        ["provider", "purpose", "outcome"].map(|key| it[key].as_str().unwrap()).join(" ")
+    };
     events.end()["attempts"].as_array().unwrap().iter().map(words).collect()
 }

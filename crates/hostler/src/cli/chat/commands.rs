@@ -107,6 +107,7 @@ impl Chat<'_> {
         let options = &mut self.options;
         (options.provider, options.model, options.mode) = (None, None, None);
         (options.base_url, options.key_env, options.instructions) = (None, None, None);
+        options.persona = None;
         options.model_options.clear();
         // The user has been told of these changes already.
         self.presenter.view.assume(self.next.clone());

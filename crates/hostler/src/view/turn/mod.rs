@@ -37,8 +37,6 @@ pub(crate) enum Detail {
 pub(crate) struct TurnView {
     detail: Detail,
     shows_prompt: bool,
-    /// `--on-request deny` is why requests go unanswered.
-    denies_requests: bool,
     /// The thread's folder, which is left out of paths.
     folder: String,
     blob_path: Box<dyn Fn(&Blob) -> PathBuf>,
@@ -86,7 +84,6 @@ impl TurnView {
         Self {
             detail,
             shows_prompt: false,
-            denies_requests: false,
             folder: folder.to_owned(),
             blob_path: Box::new(blob_path),
             width,
@@ -115,10 +112,6 @@ impl TurnView {
     /// Goes on with the view of another thread, on the same screen.
     pub(crate) fn change_to(&mut self, other: Self) {
         *self = Self { last_block: self.last_block.take(), ..other };
-    }
-
-    pub(crate) fn deny_requests(&mut self) {
-        self.denies_requests = true;
     }
 
     pub(crate) fn resize(&mut self, width: usize) {

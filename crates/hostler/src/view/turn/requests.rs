@@ -1,8 +1,8 @@
 //! The open requests of a turn, and what their ends leave on the screen.
 
 use hostler_protocol::{
-    DeciderKind, Decision, Item, ItemKind, Request, RequestClosed, RequestId, RequestKind,
-    RequestOutcome,
+    DeciderKind, Decision, Item, ItemKind, Request, RequestClosed, RequestKind, RequestOutcome,
+    UnansweredReason,
 };
 
 use super::TurnView;
@@ -17,9 +17,9 @@ impl TurnView {
     }
 
     /// What to do about an open request that is about to close unanswered.
-    pub(crate) fn how_to_allow(&self, id: &RequestId) -> Vec<Line> {
-        let open = self.requests.iter().find(|request| request.id == *id);
-        open.map(|open| request::how_to_allow(open, self.denies_requests)).unwrap_or_default()
+    pub(crate) fn how_to_allow(&self, closed: &RequestClosed) -> Vec<Line> {
+        let open = self.requests.iter().find(|request| request.id == closed.request_id);
+        open.map(|open| request::how_to_allow(open, !closed.needed_person())).unwrap_or_default()
     }
 
     /// A diff or plan that this shows is not shown a second time.
@@ -66,7 +66,11 @@ impl TurnView {
             _ => "denied",
         };
         if closed.outcome == RequestOutcome::Unanswered {
-            let why = if self.denies_requests { " by --on-request" } else { ": nobody answered" };
+            let why = match closed.reason {
+                Some(UnansweredReason::Declined) => " by --on-request",
+                Some(UnansweredReason::TimedOut) => ": nobody answered in time",
+                _ => ": nobody answered",
+            };
             return Some(format!("{verb}{why}"));
         }
         let answer = closed.answer.as_ref();

@@ -168,5 +168,22 @@ fn a_denial_by_flag_is_not_blamed_on_an_absent_user() {
         chosen.contains("as `--on-request deny` says") && !chosen.contains("nobody"),
         "{chosen}"
     );
+    let afterwards = |reason: &str, code: i32, words: &str| {
+        assert_eq!(world.log("last").last("request.closed")["reason"], reason);
+        for (command, code) in [("show", 0), ("attach", code)] {
+            let output = world.hostler(&[command, "last"]).exits(code);
+            let all = output.stdout + &output.stderr;
+            assert!(
+                all.contains(words) && all.contains("nobody") == words.contains("nobody"),
+                "{all}"
+            );
+        }
+    };
+    afterwards("declined", 0, "denied by --on-request");
     assert!(world.hostler(&["run", "[[ask make]]"]).exits(5).stderr.contains("as nobody answered"));
+    afterwards("nobody_there", 5, "denied: nobody answered");
+    let config = format!("request_timeout = '1ms'\n{}", world.read("state/config.toml"));
+    world.write("state/config.toml", &config);
+    world.hostler(&["run", "--on-request", "wait", "[[ask make]]"]).exits(5);
+    afterwards("timed_out", 5, "denied: nobody answered in time");
 }
