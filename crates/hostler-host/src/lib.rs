@@ -7,6 +7,7 @@ mod catalog;
 mod client;
 mod config;
 mod controls;
+pub mod delegation;
 mod error;
 mod grants;
 mod handoff;

@@ -56,6 +56,12 @@ pub struct TurnOptions {
     pub detach: bool,
     /// Although it is detached, somebody waits for it, as in a chat. The config's `[background]` does not apply.
     pub attended: bool,
+    /// Whether the agent gets tools to hand work to child threads, in place of the config's choice. It stays with the
+    /// thread, and needs a runner program.
+    pub delegation: Option<bool>,
+    /// A parent's runner sends the prompt, and it alone can answer the turn's requests.
+    #[setters(skip)]
+    pub(crate) has_parent: bool,
 }
 
 impl TurnOptions {
@@ -87,12 +93,14 @@ pub struct ThreadFilter {
     pub cwd: Option<PathBuf>,
     /// Only those that are archived, or only the others, which is the default. `None` gives both.
     pub archived: Option<bool>,
+    /// Also the child threads that agents started, which is the default.
+    pub delegates: bool,
     /// 50 by default.
     pub limit: usize,
 }
 
 impl Default for ThreadFilter {
     fn default() -> Self {
-        Self { cwd: None, archived: Some(false), limit: 50 }
+        Self { cwd: None, archived: Some(false), delegates: true, limit: 50 }
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
+use crate::delegation::ToolCall;
 use crate::input::Upload;
 use crate::options::TurnOptions;
 use crate::plan::Keys;
@@ -50,6 +51,9 @@ pub(crate) enum Order {
     /// Answered once these turns have ended.
     Cancel(Vec<TurnId>),
     Answer(RequestId, Answer),
+    /// From the thread's own `hostler mcp`, as is the next.
+    ListTools,
+    CallTool(ToolCall),
     /// Cancel everything and leave.
     Leave,
 }
@@ -62,6 +66,8 @@ pub(crate) struct Submission {
     pub(crate) files: Vec<Upload>,
     pub(crate) options: TurnOptions,
     pub(crate) config_file: Option<PathBuf>,
+    /// The client's runner program.
+    pub(crate) program: Option<PathBuf>,
     /// The client's. It is never stored.
     pub(crate) env: Environment,
     /// Never stored either.

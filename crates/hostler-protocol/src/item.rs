@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_with::skip_serializing_none;
 
-use crate::ItemId;
+use crate::{ItemId, ThreadId};
 
 open_enum! {
     /// What sort of row an item is.
@@ -112,6 +112,8 @@ pub struct ItemFields {
     pub todos: Option<Vec<Todo>>,
     /// The files that came with a `prompt`.
     pub attachments: Option<Vec<Attachment>>,
+    /// The child thread that does a `delegation`'s work. An agent's own sub-agent has none.
+    pub thread: Option<ThreadId>,
 }
 
 open_enum! {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use crate::{ItemId, RequestId};
+use crate::{ItemId, RequestId, ThreadId};
 
 open_enum! {
     /// What sort of answer a request waits for.
@@ -53,6 +53,9 @@ pub struct Request {
     /// The JSON Schema of a `form`'s values.
     #[new(default)]
     pub schema: Option<Value>,
+    /// The child thread that asks, if it is not this thread's own agent.
+    #[new(default)]
+    pub thread: Option<ThreadId>,
 }
 
 #[skip_serializing_none]

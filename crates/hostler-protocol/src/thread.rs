@@ -49,6 +49,24 @@ pub struct ThreadSettings {
     /// Of a fork.
     #[new(default)]
     pub parent: Option<Parent>,
+    /// Whether its agent gets the tools of delegation, in place of the config's choice.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegation: Option<bool>,
+    /// Of a child thread, which an agent started.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delegated_by: Option<Delegator>,
+}
+
+/// Who started a child thread.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Delegator {
+    /// Null for an MCP client outside any thread.
+    pub thread: Option<ThreadId>,
+    /// How many delegations lead to the child.
+    pub depth: u64,
 }
 
 mod empty_as_null {

@@ -1,5 +1,5 @@
 use hostler_protocol::{
-    Attempt, AttemptStarted, EventBody, Failure, ItemKind, Outcome, Purpose, UsageUpdate,
+    Attempt, AttemptStarted, EventBody, Failure, ItemKind, Outcome, Purpose, Usage, UsageUpdate,
 };
 
 use super::{Assembler, Ending, TurnFlags, millis_since};
@@ -34,6 +34,14 @@ impl Assembler {
     /// For a turn that is about to end before any provider got it.
     pub(crate) fn skip_attempt(&mut self) {
         self.work.turns.iter_mut().for_each(|turn| turn.attempt_started = None);
+    }
+
+    /// All that the running turn's child threads have used.
+    pub(crate) fn report_delegated(&mut self, delegated: Usage) {
+        let Some(turn) = self.work.running() else { return };
+        let update = UsageUpdate::new(turn.usage.clone().with_delegated(Box::new(delegated)))
+            .with_attempt(Box::new(turn.attempt_usage.clone()));
+        self.emit_in_turn(EventBody::Usage(update));
     }
 
     /// A provider tells of its own attempt, and the event of the whole turn.

@@ -24,6 +24,10 @@ impl Assembler {
         self.work.items.iter().any(|open| Some(&open.turn) == turn && is_tool(&open.item))
     }
 
+    pub(crate) fn is_open(&self, key: &str) -> bool {
+        self.item_keys.get(key).is_some_and(|id| self.work.item(id).is_some())
+    }
+
     pub(super) fn report_text(&mut self, Text { key, kind, field, text, .. }: Text) {
         if text.is_empty() {
             return;
@@ -233,6 +237,7 @@ fn merge(item: &mut Item, report: &ItemReport) {
     take(&mut fields.tool, &given.tool);
     take(&mut fields.input, &given.input);
     take(&mut fields.todos, &given.todos);
+    take(&mut fields.thread, &given.thread);
     match report.title.as_ref().filter(|title| !title.trim().is_empty()) {
         Some(title) => item.title.clone_from(title),
         None if !has_own_title => item.title = default_title(&item.kind, &item.fields),

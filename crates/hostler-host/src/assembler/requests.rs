@@ -1,6 +1,7 @@
 use hostler_protocol::{
     Action, ActionKind, Choice, Decider, DeciderKind, Decision, EventBody, ItemId, ItemStatus,
-    Request, RequestClosed, RequestId, RequestKind, RequestOpened, RequestOutcome, Scope, TurnId,
+    Request, RequestClosed, RequestId, RequestKind, RequestOpened, RequestOutcome, Scope, ThreadId,
+    TurnId,
 };
 use hostler_provider::{Ask, Reply};
 
@@ -11,30 +12,48 @@ const MAX_OPEN_REQUESTS: usize = 256;
 impl Assembler {
     /// `rules` are the allow rules that cover the action. `None` if the ask was turned away.
     pub(crate) fn open_request(&mut self, ask: Ask, rules: Vec<String>) -> Option<RequestId> {
+        if let Some(refusal) = self.refusal() {
+            self.replies.push((ask.key, refusal));
+            return None;
+        }
+        let key = ask.key.clone();
+        let id = self.emit_request(ask, rules, None);
+        self.ask_keys.insert(id.clone(), key);
+        Some(id)
+    }
+
+    /// For a request that the session is owed no reply for. `child` is the thread that asks.
+    pub(crate) fn open_hosts_request(
+        &mut self,
+        ask: Ask,
+        rules: Vec<String>,
+        child: Option<ThreadId>,
+    ) -> Option<RequestId> {
+        self.refusal().is_none().then(|| self.emit_request(ask, rules, child))
+    }
+
+    fn refusal(&mut self) -> Option<Reply> {
         if self.turn.is_cancelling {
-            self.replies.push((ask.key, Reply::Cancelled));
-            return None;
+            return Some(Reply::Cancelled);
         }
-        if self.work.requests.len() >= MAX_OPEN_REQUESTS {
+        (self.work.requests.len() >= MAX_OPEN_REQUESTS).then(|| {
             self.tell_limit("further requests, while 256 are open");
-            self.replies.push((
-                ask.key,
-                Reply::Unanswered("Too many requests are waiting already.".to_owned()),
-            ));
-            return None;
-        }
+            Reply::Unanswered("Too many requests are waiting already.".to_owned())
+        })
+    }
+
+    fn emit_request(&mut self, ask: Ask, rules: Vec<String>, child: Option<ThreadId>) -> RequestId {
         let id = RequestId::new(self.mint('r'));
         let mut request = Request::new(id.clone(), ask.kind.clone(), title(&ask));
-        (request.questions, request.schema) = (ask.questions, ask.schema);
+        (request.questions, request.schema, request.thread) = (ask.questions, ask.schema, child);
         request.item_id = ask.item.and_then(|key| self.item_keys.get(&key)).cloned();
         request.choices = choices(&request.kind, !rules.is_empty());
         (request.action, request.reason, request.rules) = (ask.action, ask.reason, rules);
         let item = request.item_id.as_ref().and_then(|item| self.work.item(item));
         let turn =
             item.map(|open| &open.turn).or(self.work.running().map(|turn| &turn.id)).cloned();
-        self.ask_keys.insert(id.clone(), ask.key);
         self.emit(turn, EventBody::RequestOpened(RequestOpened::new(request)));
-        Some(id)
+        id
     }
 
     /// Does nothing if the request has closed.
@@ -74,7 +93,7 @@ impl Assembler {
         }
     }
 
-    fn cancel_request(&mut self, id: RequestId) {
+    pub(crate) fn cancel_request(&mut self, id: RequestId) {
         let closed =
             RequestClosed::new(id, RequestOutcome::Cancelled, Decider::new(DeciderKind::Host));
         self.close_request(closed, Reply::Cancelled);

@@ -34,7 +34,10 @@ impl Client {
         })?;
         let settings = self.thread(id).await?.settings;
         self.require(&settings, Control::Fork).await?;
-        let settings = settings.with_archived(false).with_parent(Parent::new(id.clone(), last));
+        let settings = settings
+            .with_archived(false)
+            .with_delegated_by(None)
+            .with_parent(Parent::new(id.clone(), last));
         let (source, fork) = (self.files(id)?, self.new_files());
         let fork_id = fork.id.clone();
         let copied = blocking(move || copy(&source, turns, Journal::begin_new(&fork, settings)?));

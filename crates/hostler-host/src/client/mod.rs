@@ -10,7 +10,8 @@ mod threads;
 use std::path::{Path, PathBuf};
 
 use hostler_protocol::{
-    Answer, Control, PersonaInfo, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings, TurnId,
+    Answer, Control, Mode, PersonaInfo, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings,
+    TurnId,
 };
 use hostler_provider::Environment;
 use tokio::net::UnixStream;
@@ -22,7 +23,7 @@ use crate::grants::{self, Grant};
 use crate::home::Home;
 use crate::input::Upload;
 use crate::options::TurnOptions;
-use crate::plan::Context;
+use crate::plan::{Context, Mandate};
 use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Journal, Receipt, ThreadFiles};
@@ -65,6 +66,14 @@ impl Client {
         Ok(Self { context, launcher: Launcher::InProcess })
     }
 
+    pub(crate) fn in_context(context: Context, program: Option<PathBuf>) -> Self {
+        Self { context, launcher: program.map_or(Launcher::InProcess, Launcher::Program) }
+    }
+
+    pub(crate) fn mandate(&self, cwd: &Path, mode: Option<Mode>) -> Result<Mandate> {
+        Mandate::outside(self.context.clone(), self.launcher.program(), cwd, mode)
+    }
+
     #[must_use]
     pub fn with_config_file(mut self, file: PathBuf) -> Self {
         // The runner is in another folder. A path that cannot be made absolute fails when it is read.
@@ -72,7 +81,8 @@ impl Client {
         self
     }
 
-    /// Runs each thread in a process of this hostler, with its providers, so that turns outlive the caller.
+    /// Runs each thread in a process of this hostler, with its providers, so that turns outlive the caller. An
+    /// agent with delegation on also runs it, as `hostler mcp`.
     #[must_use]
     pub fn with_runner_program(mut self, program: PathBuf) -> Self {
         self.launcher = Launcher::Program(program);
@@ -168,7 +178,8 @@ impl Client {
             self.require(&settings, Control::Images).await?;
         }
         let keys = self.context.fetch_all_keys(current, options).await?;
-        Ok(Submission { text, files, options: options.clone(), config_file, env, keys })
+        let program = self.launcher.program();
+        Ok(Submission { text, files, options: options.clone(), config_file, program, env, keys })
     }
 
     async fn submit(&self, id: &ThreadId, submission: Submission) -> Result<Accepted> {

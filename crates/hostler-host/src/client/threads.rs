@@ -20,11 +20,16 @@ use crate::wire::Order;
 const REMOVE_LIMIT: Duration = Duration::from_secs(20);
 
 impl Client {
-    /// `text` is an id, the start of one, or `last`.
+    /// `text` is an id, the start of one, or `last`, which is never a delegate.
     pub async fn find_thread(&self, text: &str) -> Result<ThreadId> {
         if text == "last" {
             return self
-                .threads(&ThreadFilter::default().with_archived(None).with_limit(1_usize))
+                .threads(
+                    &ThreadFilter::default()
+                        .with_archived(None)
+                        .with_delegates(false)
+                        .with_limit(1_usize),
+                )
                 .await?
                 .pop()
                 .map(|thread| thread.id)
@@ -131,6 +136,7 @@ fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     threads.retain(|Thread { settings, .. }| {
         filter.cwd.as_ref().is_none_or(|cwd| Path::new(&settings.cwd) == cwd)
             && filter.archived.is_none_or(|archived| settings.archived == archived)
+            && (filter.delegates || settings.delegated_by.is_none())
     });
     threads.extend(indexed);
     threads.sort_by_key(|thread| Reverse(thread.prompted_at));

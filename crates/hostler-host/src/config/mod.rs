@@ -2,6 +2,7 @@
 
 mod add;
 mod continuity;
+mod delegation;
 mod field;
 mod mcp;
 mod models;
@@ -22,6 +23,7 @@ use hostler_protocol::Mode;
 use hostler_provider::Declaration;
 
 pub use self::add::NewProvider;
+pub(crate) use self::delegation::Delegation;
 pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
 use self::mcp::McpTable;
@@ -44,6 +46,7 @@ const KEYS: &[&str] = &[
     "fallback",
     "background",
     "budget",
+    "delegation",
     "prices",
     "pass_env",
     "allow",
@@ -87,6 +90,7 @@ pub(crate) struct Config {
     /// Of detached turns.
     pub max_concurrent: Option<usize>,
     pub budgets: Budgets,
+    pub delegation: Delegation,
     /// By `MODEL` or `PROVIDER:MODEL`.
     pub prices: BTreeMap<String, Rates>,
     pub pass_env: Vec<String>,
@@ -135,6 +139,7 @@ impl Config {
             background_provider: None,
             max_concurrent: None,
             budgets: Budgets::default(),
+            delegation: Delegation::default(),
             prices: BTreeMap::new(),
             pass_env: Vec::new(),
             allow: Vec::new(),
@@ -158,6 +163,7 @@ impl Config {
                 // These name providers and servers, so they are read last.
                 "background" | "personas" => {}
                 "budget" => config.budgets = spending::budgets(field)?,
+                "delegation" => config.delegation = Delegation::read(field)?,
                 "prices" => config.prices = spending::prices(field)?,
                 "default_mode" => config.default_mode = mode(field)?,
                 "max_mode" => config.max_mode = mode(field)?,

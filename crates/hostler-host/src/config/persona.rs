@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "allow",
     "deny",
     "fallback",
+    "delegation",
 ];
 
 #[derive(Clone)]
@@ -30,6 +31,7 @@ pub(crate) struct Persona {
     /// Of its model.
     pub options: BTreeMap<String, String>,
     pub fallback: Option<Vec<String>>,
+    pub delegation: Option<bool>,
     instructions: Option<String>,
     /// `None` is all of the config's.
     mcp_servers: Option<Vec<String>>,
@@ -48,6 +50,7 @@ impl Persona {
             info: PersonaInfo::new(table.name),
             options: BTreeMap::new(),
             fallback: None,
+            delegation: None,
             instructions: None,
             mcp_servers: None,
             allow: Vec::new(),
@@ -71,6 +74,7 @@ impl Persona {
                 "mcp_servers" => persona.mcp_servers = Some(field.list(|it| server(it, servers))?),
                 "allow" => persona.allow = field.list(rule)?,
                 "deny" => persona.deny = field.list(rule)?,
+                "delegation" => persona.delegation = Some(field.boolean()?),
                 "fallback" => {
                     let chain = continuity::chain(field)?;
                     let checked = chain.iter().map(|choice| config.check_choice(choice));
@@ -113,7 +117,9 @@ impl Config {
     /// Takes on the rules, instructions and servers of the thread's persona.
     pub(crate) fn apply_persona(&mut self, settings: &ThreadSettings) -> Result<()> {
         let Some(persona) = self.persona_of(settings)?.cloned() else { return Ok(()) };
-        self.allow.extend(persona.allow);
+        // An agent that chooses a persona must not gain by it.
+        self.allow.extend(persona.allow.into_iter().filter(|_| settings.delegated_by.is_none()));
+        self.delegation.enabled = persona.delegation.unwrap_or(self.delegation.enabled);
         self.deny.extend(persona.deny);
         let texts = self.instructions.take().into_iter().chain(persona.instructions);
         self.instructions = texts.reduce(|all, own| format!("{all}\n\n{own}"));

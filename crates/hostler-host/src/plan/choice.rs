@@ -37,6 +37,7 @@ impl Context {
         if let Some(chain) = &options.fallback {
             settings.fallback = Some(route::checked_chain(config, chain)?);
         }
+        settings.delegation = options.delegation.or(settings.delegation);
         let personas = persona.filter(|_| is_persona_new).and_then(|it| it.info.mode.clone());
         let mode = options.mode.clone().or(personas).unwrap_or(settings.mode);
         settings.mode = check_mode(mode, &Origin::flag("--mode"))?;

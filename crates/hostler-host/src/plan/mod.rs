@@ -1,6 +1,7 @@
 //! Turns the config, a thread's settings and a turn's options into what a session is started with.
 
 mod choice;
+mod delegation;
 mod enforcement;
 mod environment;
 mod extras;
@@ -19,6 +20,7 @@ use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadSetting
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
 pub(crate) use self::choice::set_provider;
+pub(crate) use self::delegation::Mandate;
 pub(crate) use self::environment::search_path;
 use self::extras::Extras;
 pub(crate) use self::key::Credential;
@@ -28,7 +30,7 @@ pub(crate) use self::route::{Keys, MAX_FALLBACKS, Planner, Route};
 use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
 use crate::config::values::check_variable_glob;
-use crate::config::{Budgets, Config, KeySource, Origin, Profile, Text};
+use crate::config::{Budgets, Config, Delegation, KeySource, Origin, Profile, Text};
 use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
@@ -71,6 +73,8 @@ pub(crate) struct Plan {
     pub rotation: Rotation,
     pub pricing: Pricing,
     pub budgets: Budgets,
+    /// As it holds for this thread.
+    pub delegation: Delegation,
     /// Set if the turn must wait for a slot.
     pub max_concurrent: Option<usize>,
     pub is_signed_out: bool,
@@ -206,8 +210,10 @@ impl Context {
         let has_own_sign_in = matches!(start.credential, Credential::Own(_))
             && profile.declaration.key_variables.iter().all(|name| setup.env.get(name).is_none());
         let chain = route::chain(&config, &settings)?;
+        let enabled = settings.delegation.unwrap_or(config.delegation.enabled);
         Ok(Plan {
             settings,
+            delegation: Delegation { enabled, ..config.delegation },
             chain,
             outage_after: profile.outage_after.or(profile.declaration.outage_after),
             rotation: profile.rotation,

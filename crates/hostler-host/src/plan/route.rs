@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hostler_protocol::{Control, Failure, Gate, Mode, Notice, NoticeCode, ThreadSettings};
 use hostler_provider::Environment;
@@ -33,6 +33,8 @@ pub(crate) struct Planner {
     pub options: TurnOptions,
     pub keys: Keys,
     pub has_images: bool,
+    /// The client's runner program.
+    pub program: Option<PathBuf>,
 }
 
 pub(crate) struct Route {
@@ -102,6 +104,8 @@ impl Planner {
             plan.setup.thread_dir = Some(files.native());
             if self.options.without_tools {
                 plan.take_tools_away();
+            } else {
+                self.give_delegation(plan, files)?;
             }
         }
         Ok(Route { first, fallbacks, notices })

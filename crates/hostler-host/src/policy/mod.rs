@@ -27,6 +27,8 @@ pub(crate) struct Policy {
     allow: Vec<Rule>,
     deny: Vec<Rule>,
     places: Places,
+    /// hostler's own, which do nothing that the mode would not allow.
+    own_tools: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,7 +60,24 @@ impl Policy {
     pub(crate) fn new(mode: Mode, allow: Vec<Rule>, deny: Vec<Rule>, mut places: Places) -> Self {
         let linked: Vec<_> = places.protected.iter().filter_map(|it| resolve(it)).collect();
         places.protected.extend(linked);
-        Self { mode, allow, deny, places }
+        Self { mode, allow, deny, places, own_tools: Vec::new() }
+    }
+
+    /// Every mode allows these, unless a rule denies them.
+    pub(crate) fn admit_tools(&mut self, names: Vec<String>) {
+        self.own_tools = names;
+    }
+
+    pub(crate) fn mode(&self) -> &Mode {
+        &self.mode
+    }
+
+    pub(crate) fn allow_rules(&self) -> impl Iterator<Item = String> {
+        self.allow.iter().map(|rule| rule.text().to_owned())
+    }
+
+    pub(crate) fn deny_rules(&self) -> impl Iterator<Item = String> {
+        self.deny.iter().map(|rule| rule.text().to_owned())
     }
 
     pub(crate) fn set_mode(&mut self, mode: Mode) {
@@ -139,6 +158,7 @@ impl Policy {
         Finding {
             denial: self.deny.iter().find(|rule| rule.matches_tool(name)).map(denied_by),
             permit: permits.iter().find(|(_, rule)| rule.matches_tool(name)).map(decider),
+            is_reading: self.own_tools.iter().any(|own| own == name),
             ..Finding::default()
         }
     }

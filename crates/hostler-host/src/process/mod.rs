@@ -5,11 +5,13 @@
 mod system;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hostler_provider::Children;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 use serde::{Deserialize, Serialize};
+use tokio::sync::RwLock;
 
 pub(crate) use self::system::{become_subreaper, now};
 
@@ -60,15 +62,24 @@ pub(crate) struct Family {
     pub(crate) is_own_process: bool,
     /// Those that are still waited for. A sweep spares them and theirs.
     pub(crate) awaited: Children,
+    /// Read while the runner acts as a client, which waits for its own processes, such as a key command.
+    pub(crate) errands: Arc<RwLock<()>>,
 }
 
 impl Family {
     pub(crate) fn includes(&self, pid: u32) -> bool {
-        let ancestors =
-            std::iter::successors(system::process(pid), |process| system::process(process.parent));
-        ancestors
-            .take(MAX_ANCESTORS)
-            .any(|process| self.awaited.contains(process.pid) || self.is_root(&process))
+        lineage(pid).any(|process| self.is_head(&process))
+    }
+
+    /// Leaves out what belongs to the runner of another thread.
+    pub(crate) fn includes_directly(&self, pid: u32) -> bool {
+        lineage(pid)
+            .take_while(|process| !system::has_variable(process.pid, RUNNER_VARIABLE, "1"))
+            .any(|process| self.is_head(&process))
+    }
+
+    fn is_head(&self, process: &Process) -> bool {
+        self.awaited.contains(process.pid) || self.is_root(process)
     }
 
     /// Ends the members that started at or after `since`: TERM, then KILL. Blocks for a bounded time.
@@ -146,6 +157,12 @@ impl Family {
             || (!self.marker.is_empty()
                 && system::has_variable(process.pid, MARKER_VARIABLE, &self.marker))
     }
+}
+
+/// A process, and then its ancestors.
+fn lineage(pid: u32) -> impl Iterator<Item = Process> {
+    std::iter::successors(system::process(pid), |process| system::process(process.parent))
+        .take(MAX_ANCESTORS)
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -26,7 +26,7 @@ impl Runner {
         let (turn, terms) = (self.turn.as_ref()?, self.terms.as_ref()?);
         let own = match turn.phase {
             Phase::Cancelling(_, until) => return Some((until, Deadline::CancelGrace)),
-            Phase::Cancelled(_) | Phase::Closing(_) => return None,
+            Phase::Cancelled(_) | Phase::Closing(_) | Phase::Recalling(_) => return None,
             Phase::Waiting(until) => Some((until, Deadline::Rest)),
             Phase::Running if self.assembler.work().requests.is_empty() => {
                 self.agent_deadline(turn)

@@ -46,11 +46,19 @@ impl Runner {
             return Ok(Err(refusal.with_code("queue_full".to_owned()).into()));
         }
         let (command_id, is_from_descendant) = (caller.command_id.clone(), caller.is_descendant);
-        let Submission { text, files, options, config_file, env, keys } = submission;
+        let Submission { text, files, options, config_file, program, env, keys } = submission;
+        if options.has_parent {
+            self.delegates.parent_pid = self.delegates.parent_pid.or(caller.pid);
+        }
         let (home, registry) = (self.journal.files().home.clone(), self.registry.clone());
         let context = Context { home, registry, config_file, env };
-        let planner =
-            Planner { context, options, keys, has_images: files.iter().any(Upload::is_image) };
+        let planner = Planner {
+            context,
+            options,
+            keys,
+            program,
+            has_images: files.iter().any(Upload::is_image),
+        };
         let arrival =
             Arrival { text, files, planner, command_id, is_from_descendant, time: Instant::now() };
         let route = match self.route(&arrival) {
@@ -109,6 +117,7 @@ impl Runner {
         let widens = route.first.settings.mode.is_wider_than(&current.mode)
             || route.first.settings.persona != current.persona
             || !planner.options.allow.is_empty()
+            || planner.options.delegation == Some(true)
             || planner.options.trust;
         if *is_from_descendant && widens {
             return Err(own_descendant("widen its own permissions"));

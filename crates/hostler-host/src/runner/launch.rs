@@ -29,6 +29,10 @@ pub(crate) enum Launcher {
 }
 
 impl Launcher {
+    pub(crate) fn program(&self) -> Option<PathBuf> {
+        if let Self::Program(program) = self { Some(program.clone()) } else { None }
+    }
+
     /// Returns when the runner listens, or has found that another has the thread.
     pub(crate) async fn launch(&self, files: &ThreadFiles, registry: &Registry) -> Result<()> {
         let Self::Program(program) = self else {
@@ -105,6 +109,7 @@ async fn run_as_process(registry: Registry) -> Result<()> {
     let family = runner.family.clone();
     tokio::spawn(async move {
         while child_died.recv().await.is_some() {
+            let _no_errand = family.errands.write().await;
             family.reap_adopted();
         }
     });

@@ -6,6 +6,7 @@
 mod answers;
 mod attempt;
 mod deadlines;
+mod delegates;
 mod fallback;
 mod intake;
 mod launch;
@@ -18,6 +19,7 @@ mod slot;
 mod spending;
 mod steer;
 mod thread;
+mod tools;
 mod turns;
 
 use std::collections::VecDeque;
@@ -29,19 +31,21 @@ use hostler_provider::Command;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use self::delegates::Delegates;
 use self::intake::Arrival;
 pub(crate) use self::launch::Launcher;
 pub use self::launch::{RUNNER_ARGUMENT, runner_main};
 use self::server::{Incoming, Message, Server};
 use self::session::{Session, SessionEvent};
 use self::slot::Slot;
+use self::tools::Asked;
 use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
 use crate::error::{Doing, Result, blocking};
 use crate::process::Family;
 use crate::recovery;
 use crate::registry::Registry;
-use crate::store::{Journal, Lock, ThreadFiles};
+use crate::store::{Journal, Lock, Receipt, ThreadFiles};
 use crate::wire::{Order, Response};
 
 /// How long a new runner waits for the command that it was started for.
@@ -64,6 +68,8 @@ struct Runner {
     /// Those of the latest prompt to start. They also govern what the agent does after that turn.
     terms: Option<Terms>,
     session: Option<Session>,
+    delegates: Delegates,
+    questions: Vec<Asked>,
     /// Why the last session ended, for the next one to tell.
     restart_reason: Option<String>,
     /// When each request that waits for a person runs out of time.
@@ -108,6 +114,8 @@ impl Runner {
             registry,
             journal,
             server,
+            delegates: Delegates::new(&family),
+            questions: Vec::new(),
             family,
             queue: VecDeque::new(),
             slot: None,
@@ -160,6 +168,7 @@ impl Runner {
                     SessionEvent::Reports(reports) => self.handle_reports(reports)?,
                     SessionEvent::Ended(failure) => self.handle_session_end(failure)?,
                 },
+                Some(news) = self.delegates.news.recv() => self.handle_news(news),
                 () = or_never(wake_at.map(sleep_until)) => {
                     self.expire_requests();
                     self.expire_queued_turns();
@@ -188,6 +197,11 @@ impl Runner {
                 self.cancels.push((turns, caller.responder));
                 return Ok(());
             }
+            Order::CallTool(call) => {
+                self.call_tool(call, caller);
+                return Ok(());
+            }
+            Order::ListTools => self.list_tools(&caller).map(|offer| Some(Receipt::Offer(offer))),
             _ if let Some(response) = self.receipt(&caller) => response,
             // Its client sends it again, to the next runner.
             Order::Prompt(_) if self.is_leaving => return Ok(()),

@@ -221,7 +221,8 @@ impl Runner {
                     Phase::Switching(it)
                     | Phase::Cancelling(it, _)
                     | Phase::Cancelled(it)
-                    | Phase::Closing(it),
+                    | Phase::Closing(it)
+                    | Phase::Recalling(it),
                 ..
             }) => Some(it.clone()),
             // It was on its way out when the prompt came.

@@ -39,8 +39,6 @@ impl Runner {
             None => Verdict::Ask,
         };
         let rules = action.map(|action| terms.plan.policy.rules_for(action)).unwrap_or_default();
-        let (on_request, expiry) =
-            (terms.options().on_request, Instant::now() + terms.plan.timeouts.request);
         let Some(id) = self.assembler.open_request(ask, rules) else { return };
         let answered = |by, answer: Answer| {
             RequestClosed::new(id.clone(), RequestOutcome::Answered, by).with_answer(answer)
@@ -53,11 +51,18 @@ impl Runner {
                 let answer = Answer::new(Decision::Deny).with_message(why.clone());
                 self.close_request(answered(by, answer), Reply::Deny(why));
             }
-            Verdict::Ask => match on_request {
-                OnRequest::Deny => self.close_unanswered(id, UnansweredReason::Declined),
-                OnRequest::NobodyThere => self.close_unanswered(id, UnansweredReason::NobodyThere),
-                OnRequest::Wait => self.expiries.push((id, expiry)),
-            },
+            Verdict::Ask => self.leave_to_person(id),
+        }
+    }
+
+    pub(super) fn leave_to_person(&mut self, id: RequestId) {
+        let Some(terms) = &self.terms else { return };
+        match terms.options().on_request {
+            OnRequest::Deny => self.close_unanswered(id, UnansweredReason::Declined),
+            OnRequest::NobodyThere => self.close_unanswered(id, UnansweredReason::NobodyThere),
+            OnRequest::Wait => {
+                self.expiries.push((id, Instant::now() + terms.plan.timeouts.request))
+            }
         }
     }
 
@@ -77,6 +82,9 @@ impl Runner {
         if caller.is_descendant {
             return Ok(Err(own_descendant("answer its own requests")));
         }
+        if let Err(refusal) = self.check_answerer(caller) {
+            return Ok(Err(refusal));
+        }
         let Some(request) = self.assembler.work().request(&id).map(|open| &open.request) else {
             return Ok(Err(request_not_open(&id)));
         };
@@ -91,8 +99,9 @@ impl Runner {
                 return Ok(Err(refusal));
             }
         }
+        self.pass_answer_to_child(&id, &answer);
         self.journal.add_secrets(&take_secrets(request, &mut answer))?;
-        if request.kind == RequestKind::Plan && reply == Reply::Allow {
+        if request.kind == RequestKind::Plan && request.thread.is_none() && reply == Reply::Allow {
             let settings = self.journal.thread()?.settings;
             if let Err(refusal) = self.leave_plan_mode() {
                 return Ok(Err(refusal));
@@ -151,6 +160,7 @@ impl Runner {
             turn.attempt.has_denial |= matches!(reply, Reply::Deny(_) | Reply::Unanswered(_));
         }
         self.last_activity = Instant::now();
+        self.pass_answer_to_tool(&closed.request_id, &reply);
         self.assembler.close_request(closed, reply);
     }
 }

@@ -39,6 +39,7 @@ pub(super) struct Caller {
     pub(super) command_id: String,
     /// It is the thread's own agent, or something that the agent started.
     pub(super) is_descendant: bool,
+    pub(super) pid: Option<u32>,
     /// Dropping this closes the connection, and the client sends its command to the next runner.
     pub(super) responder: Responder,
 }
@@ -152,12 +153,18 @@ impl Connection {
         };
         drop(line);
         let is_leased = matches!(&order, Order::Prompt(submission) if !submission.options.detach);
-        let peer = stream.peer_cred().ok().and_then(|peer| peer.pid());
-        let is_descendant = peer.is_some_and(|pid| self.family.includes(pid.cast_unsigned()));
+        let is_tool_call = matches!(&order, Order::CallTool(_));
+        let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()).map(i32::cast_unsigned);
+        let is_descendant = pid.is_some_and(|pid| self.family.includes(pid));
         let (responder, response) = oneshot::channel();
-        let caller = Caller { command_id: id, is_descendant, responder };
+        let caller = Caller { command_id: id, is_descendant, pid, responder };
         self.inbox.send(Message::Order(Incoming { order, caller }.into())).await.ok();
-        let Ok(response) = response.await else { return };
+        let response = tokio::select! {
+            response = response => response,
+            // So that an answer is kept for the agent's next call.
+            _ = stream.read_u8(), if is_tool_call => return,
+        };
+        let Ok(response) = response else { return };
         wire::write_line(&mut stream, &response).await.ok();
         if let (true, Ok(Some(Receipt::Accepted { turn, .. }))) = (is_leased, response) {
             tokio::select! {

@@ -66,6 +66,19 @@ impl Runner {
             .or_else(|| used_up("the thread's", &budgets.thread, &by_thread, has_begun))
     }
 
+    /// What the budgets of the turn and the thread leave for a delegate.
+    pub(super) fn budget_left(&self, Plan { budgets, .. }: &Plan) -> Budget {
+        let used = self.used_by_turn();
+        let mut by_thread = self.journal.state().usage();
+        by_thread.add(&used);
+        let both = [(budgets.turn, spent(&used)), (budgets.thread, spent(&by_thread))];
+        let usd = both.iter().filter_map(|(limit, (usd, _))| Some((limit.usd? - usd).max(0.0)));
+        let tokens = both
+            .iter()
+            .filter_map(|(limit, (_, tokens))| Some(limit.tokens?.saturating_sub(*tokens)));
+        Budget::default().with_usd(usd.reduce(f64::min)).with_tokens(tokens.min())
+    }
+
     fn used_by_turn(&self) -> Usage {
         self.assembler.work().running().map(|turn| turn.usage.clone()).unwrap_or_default()
     }
@@ -94,12 +107,17 @@ impl Runner {
     }
 }
 
-/// Work that has begun may use a budget to its last token, and no work begins after that.
-fn used_up(whose: &str, budget: &Budget, usage: &Usage, has_begun: bool) -> Option<Failure> {
+/// Dollars that are billed, and tokens, with those of delegates.
+fn spent(usage: &Usage) -> (f64, u64) {
     let mut all = usage.clone();
     usage.delegated.iter().for_each(|delegated| all.add(delegated));
     let usd = all.cost.as_ref().map_or(0.0, |cost| cost.usd - cost.subscription_usd);
-    let tokens = all.tokens().unwrap_or(0);
+    (usd, all.tokens().unwrap_or(0))
+}
+
+/// Work that has begun may use a budget to its last token, and no work begins after that.
+fn used_up(whose: &str, budget: &Budget, usage: &Usage, has_begun: bool) -> Option<Failure> {
+    let (usd, tokens) = spent(usage);
     let (limit, used) = match *budget {
         // A budget of nothing still lets free work run.
         Budget { usd: Some(limit), .. }

@@ -42,8 +42,10 @@ impl Runner {
         let (Some(turn), Some(plan)) = (&self.turn, self.own_plan()) else {
             return Err(nothing_to_steer());
         };
-        let is_ending =
-            matches!(turn.phase, Phase::Cancelling(..) | Phase::Cancelled(_) | Phase::Closing(_));
+        let is_ending = matches!(
+            turn.phase,
+            Phase::Cancelling(..) | Phase::Cancelled(_) | Phase::Closing(_) | Phase::Recalling(_)
+        );
         if is_ending || matches!(turn.task, Task::Compact) {
             return Err(nothing_to_steer());
         }

@@ -82,6 +82,8 @@ pub(super) enum Phase {
     Cancelled(Ending),
     /// It ends when its session has.
     Closing(Ending),
+    /// It ends when its child threads have stopped.
+    Recalling(Ending),
 }
 
 impl Turn {
@@ -143,6 +145,11 @@ impl Runner {
             self.start_queued_turn()?;
             self.check_budgets().await?;
             let step = match self.turn.as_ref().map(|turn| &turn.phase) {
+                _ if self.waits_for_delegates() => return Ok(()),
+                Some(Phase::Recalling(ending)) => {
+                    self.end_turn(ending.clone());
+                    Ok(())
+                }
                 Some(Phase::NeedsProvider) => self.choose_provider(),
                 Some(Phase::NeedsSession) if !self.is_session_closing() => self.begin_attempt(),
                 None if !self.queue.is_empty() && self.slot.is_none() => Ok(()),
@@ -155,7 +162,14 @@ impl Runner {
     }
 
     pub(super) fn end_turn(&mut self, mut ending: Ending) {
-        let Some(turn) = self.turn.take() else { return };
+        let Some(mut turn) = self.turn.take() else { return };
+        if self.delegates.recall() {
+            turn.phase = Phase::Recalling(ending);
+            self.turn = Some(turn);
+            return;
+        }
+        self.delegates.forget();
+        self.questions.clear();
         self.explain(&mut ending);
         self.slot = None;
         self.tell_lost_steers(&turn);

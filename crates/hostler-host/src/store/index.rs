@@ -40,8 +40,9 @@ pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
 pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     let cwd = filter.cwd.as_deref().map(Path::to_string_lossy);
     let in_folder = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
+    let by_users = if filter.delegates { "" } else { "AND json ->> 'delegated_by' IS NULL" };
     let query = format!(
-        "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived)
+        "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
          ORDER BY prompted_at DESC LIMIT ?3"
     );
     let values = params![cwd, filter.archived, i64::try_from(filter.limit).unwrap_or(i64::MAX)];

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::reader::Line;
 use super::record::FORMAT;
 use super::{Gauges, LogReader, OpenWork, Record, ThreadFiles};
+use crate::delegation::Offer;
 use crate::error::{Result, mistake};
 use crate::process::ProcessId;
 
@@ -77,6 +78,9 @@ pub(crate) enum Receipt {
     },
     Answered(RequestId),
     Steered(TurnId),
+    /// Never stored, nor is the next: a tool's call is not sent again.
+    Offer(Offer),
+    ToolResult(String),
     Rewound,
 }
 

@@ -59,6 +59,8 @@ pub(super) enum Command {
     Trust(TrustArgs),
     /// Watch a scripted model fix a bug; needs no agent, key or network
     Demo,
+    /// Offer the tools of delegation to an MCP client, on stdin and stdout
+    Mcp(super::mcp::McpArgs),
     /// Serve a scripted model on loopback, to test without an account
     Mock(MockArgs),
 }
@@ -133,6 +135,12 @@ pub(super) struct RunArgs {
     /// When every provider is resting, wait for the first to come back
     #[arg(long)]
     pub(super) wait_for_quota: bool,
+    /// Let the agent hand work to other providers, for the whole thread
+    #[arg(long, overrides_with = "no_delegation")]
+    pub(super) delegation: bool,
+    /// Turn that off for the thread
+    #[arg(long)]
+    pub(super) no_delegation: bool,
     /// Stop the turn once it has cost this many dollars
     #[arg(long, value_name = "USD")]
     pub(super) budget_usd: Option<f64>,
@@ -277,13 +285,18 @@ mod tests {
         let docs = concat!(
             include_str!("../../../../docs/cli.md"),
             include_str!("../../../../docs/continuity.md"),
+            include_str!("../../../../docs/delegation.md"),
             include_str!("../../../../docs/usage.md"),
             include_str!("../../../../docs/catalog.md")
         );
         Cli::command().debug_assert();
         for command in Cli::command().get_subcommands() {
             assert!(docs.contains(&format!("hostler {}", command.get_name())), "{command}");
-            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
+            for flag in command
+                .get_arguments()
+                .filter(|it| !it.is_hide_set())
+                .filter_map(|argument| argument.get_long())
+            {
                 assert!(docs.contains(&format!("--{flag}")), "--{flag}");
             }
         }

@@ -12,6 +12,7 @@ mod follow;
 mod history;
 mod input;
 mod manage;
+mod mcp;
 mod mock;
 mod modes;
 mod present;
@@ -69,15 +70,11 @@ fn as_chat(error: clap::Error) -> Result<Cli, clap::Error> {
 }
 
 fn execute(cli: Cli) -> Result<Exit> {
-    if let Command::Mock(args) = cli.command {
-        return mock::mock(args, cli.json);
-    }
-    let program = std::env::current_exe()
-        .map_err(|error| Stop::could_not("find hostler's own program", &error))?;
-    let mut client = Client::new(hostler::registry()?)?.with_runner_program(program);
-    if let Some(file) = cli.config {
-        client = client.with_config_file(file);
-    }
+    let client = match cli.command {
+        Command::Mock(args) => return mock::mock(args, cli.json),
+        Command::Mcp(args) => return mcp::mcp(args, || client(cli.config)),
+        _ => client(cli.config)?,
+    };
     let mut context = Context { client, screen: Screen::new(), json: cli.json };
     let runtime = runtime()?;
     let result = runtime.block_on(dispatch(&mut context, cli.command));
@@ -88,6 +85,13 @@ fn execute(cli: Cli) -> Result<Exit> {
         (Ok(_), Err(failed @ Stop::Failed(_))) => Err(failed),
         (result, _) => result,
     }
+}
+
+fn client(config_file: Option<PathBuf>) -> Result<Client> {
+    let program = std::env::current_exe()
+        .map_err(|error| Stop::could_not("find hostler's own program", &error))?;
+    let client = Client::new(hostler::registry()?)?.with_runner_program(program);
+    Ok(config_file.into_iter().fold(client, Client::with_config_file))
 }
 
 async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
@@ -110,8 +114,8 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Catalog(command) => return catalog::execute(context, command).await,
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,
-        // It needs no home, so `execute` has dealt with it.
-        Command::Mock(_) => {}
+        // They may have no home, so `execute` has dealt with them.
+        Command::Mock(_) | Command::Mcp(_) => {}
     }
     Ok(Exit::Success)
 }

@@ -118,6 +118,7 @@ pub(super) fn turn_options(
         .with_fallback(args.fallback.clone())
         .with_wait_for_quota(args.wait_for_quota)
         .with_budget(Budget::default().with_usd(args.budget_usd).with_tokens(args.budget_tokens))
+        .with_delegation((args.delegation || args.no_delegation).then_some(args.delegation))
         .with_trust(args.trust)
         .with_timeout(args.timeout)
         .with_on_request(on_request)
@@ -179,7 +180,8 @@ pub(super) async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Th
     if !args.latest {
         return Ok((None, folder));
     }
-    let latest = ThreadFilter::default().with_cwd(folder.clone()).with_limit(1_usize);
+    let latest =
+        ThreadFilter::default().with_cwd(folder.clone()).with_delegates(false).with_limit(1_usize);
     let Some(thread) = client.threads(&latest).await?.pop() else {
         let message = format!("there is no thread in {} to continue", folder.display());
         return Err(Stop::usage(message, "leave out --continue to start one"));

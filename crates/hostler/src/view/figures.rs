@@ -49,7 +49,9 @@ pub(super) fn usage(usage: &Usage) -> Vec<String> {
         .filter_map(|(count, side)| Some(format!("{} {side}", tokens(count?))))
         .collect();
     let tokens = (!sides.is_empty()).then(|| format!("tokens: {floor}{}", sides.join(", ")));
-    tokens.into_iter().chain(usage.cost.as_ref().map(cost)).collect()
+    let delegated = usage.delegated.as_deref().map(self::usage).filter(|it| !it.is_empty());
+    let delegated = delegated.map(|figures| format!("delegated {}", figures.join(", ")));
+    tokens.into_iter().chain(usage.cost.as_ref().map(cost)).chain(delegated).collect()
 }
 
 /// An estimate has a `~`, and one that leaves tokens out has a `+`.

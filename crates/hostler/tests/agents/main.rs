@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod agents;
+mod delegation;
 mod endpoints;
 mod scenarios;
 mod stage;
@@ -69,6 +70,7 @@ table!(
         tools::questions_are_answered_or_not,
         tools::a_plan_is_rejected_then_approved,
         tools::todos_subagents_and_background_work_show,
+        delegation::it_delegates_and_asks_the_user,
         catalog::it_tells_its_version_models_and_limits,
         table::the_manual_has_its_capabilities,
     ]

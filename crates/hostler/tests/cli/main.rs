@@ -3,6 +3,7 @@
 
 mod catalog;
 mod controls;
+mod delegation;
 mod durability;
 mod endpoints;
 mod faults;

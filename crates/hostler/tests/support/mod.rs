@@ -161,6 +161,16 @@ impl Drop for World {
     }
 }
 
+/// Arguments for a directive, whose strings may hold the script of another model.
+pub(crate) fn nested(arguments: &Value) -> String {
+    arguments.to_string().replace("[[", r"\u005b\u005b").replace("]]", r"\u005d\u005d")
+}
+
+/// Has the scripted model start a child thread.
+pub(crate) fn delegate(arguments: &Value) -> String {
+    format!("[[tool start_delegate {}]]", nested(arguments))
+}
+
 #[track_caller]
 pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();

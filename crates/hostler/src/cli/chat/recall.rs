@@ -11,7 +11,10 @@ const EVENTS: u64 = 5000;
 
 /// Those of the folder's latest threads, oldest first.
 pub(super) async fn prompts(client: &Client, folder: &Path) -> hostler::Result<Vec<String>> {
-    let latest = ThreadFilter::default().with_cwd(folder.to_owned()).with_limit(THREADS);
+    let latest = ThreadFilter::default()
+        .with_cwd(folder.to_owned())
+        .with_delegates(false)
+        .with_limit(THREADS);
     let mut prompts = Vec::new();
     for thread in client.threads(&latest).await?.iter().rev() {
         let mut events = client.events(&thread.id, thread.last_seq.saturating_sub(EVENTS)).await?;

@@ -28,12 +28,17 @@ pub(crate) fn introduce(request: &Request, width: usize) -> Vec<Line> {
 }
 
 fn heading(request: &Request) -> Vec<Line> {
-    match (&request.reason, request.questions.len()) {
+    let words = match (&request.reason, request.questions.len()) {
         (Some(message), _) => sentences(BOLD, message),
         // Its title is the question itself.
         (None, 1) => Vec::new(),
         (None, _) => sentences(BOLD, &request.title),
-    }
+    };
+    asker(request).into_iter().chain(words).collect()
+}
+
+fn asker(request: &Request) -> Option<Line> {
+    request.thread.as_ref().map(|child| Line::new(DIM, &format!("Delegate {child} asks")))
 }
 
 /// All that is asked, or that an answer would allow.
@@ -65,7 +70,7 @@ pub(crate) fn describe(
         paths.map(|path| (path, Line::new(BOLD, item::relative(path, folder)), None)).collect();
     files.extend(changes.iter().map(|it| (&it.path, item::file_name(it, folder), Some(it))));
 
-    let mut rows = Vec::new();
+    let mut rows = Vec::from_iter(asker(request));
     if let Some(command) = command {
         rows.push(Line::new(BOLD, "Run a command"));
         for (index, line) in command.split('\n').enumerate() {

@@ -1,5 +1,6 @@
 pub(crate) mod catalog;
 pub(crate) mod controls;
+pub(crate) mod delegation;
 pub(crate) mod endings;
 pub(crate) mod inputs;
 pub(crate) mod permissions;

@@ -1,0 +1,196 @@
+//! Who gets the tools of delegation, and the terms on which a child runs.
+
+use std::path::{Path, PathBuf};
+
+use hostler_protocol::{
+    Control, Delegator, Gate, Mode, Notice, NoticeCode, ProviderStatus, ThreadId, ThreadSettings,
+};
+use hostler_provider::{Environment, McpServer, McpTransport};
+
+use super::{Context, Plan, Planner, profile};
+use crate::client::Client;
+use crate::config::values::check_mode;
+use crate::config::{Delegation, Origin};
+use crate::delegation::{Assignment, Offer, SERVER_NAME, ToolCall};
+use crate::error::{Doing, Result, mistake};
+use crate::options::TurnOptions;
+use crate::store::ThreadFiles;
+
+/// What a delegator may hand on, and what each of its children keeps.
+#[derive(Clone)]
+pub(crate) struct Mandate {
+    context: Context,
+    program: Option<PathBuf>,
+    cwd: PathBuf,
+    widest_mode: Mode,
+    /// What the delegator's own agent asks about.
+    gates: Vec<Gate>,
+    delegator: Delegator,
+    pub limits: Delegation,
+    pub options: TurnOptions,
+}
+
+impl Planner {
+    /// Gives the agent `hostler mcp`, as a relay to the thread's runner, if delegation is on.
+    pub(super) fn give_delegation(&self, plan: &mut Plan, files: &ThreadFiles) -> Result<()> {
+        let is_needed = plan.child_depth() <= plan.delegation.max_depth || plan.lacks_questions();
+        if !plan.delegation.enabled || !is_needed {
+            return Ok(());
+        }
+        let has_mcp = plan.declaration.capabilities.has(&Control::McpStdio);
+        let Some(program) = self.program.as_ref().filter(|_| has_mcp) else {
+            let why = match has_mcp {
+                true => "the thread's runner is not a hostler program",
+                false => "it does not support `mcp_stdio`",
+            };
+            let message = format!("`{}` cannot delegate: {why}", plan.settings.provider);
+            plan.session_notices.push(Notice::new(NoticeCode::Withheld, message));
+            plan.delegation.enabled = false;
+            return Ok(());
+        };
+        let socket = files.home.socket(&files.id).doing("find the thread's socket")?;
+        let words = [program.as_path(), Path::new("mcp"), Path::new("--relay"), socket.as_path()];
+        let command = words.map(|word| word.to_string_lossy().into_owned()).into();
+        let transport = McpTransport::Stdio { command, env: Environment::default() };
+        plan.setup.mcp_servers.retain(|server| server.name != SERVER_NAME);
+        plan.setup.mcp_servers.push(McpServer::new(SERVER_NAME, transport));
+        plan.policy.admit_tools(ToolCall::NAMES.map(|tool| format!("{SERVER_NAME}.{tool}")).into());
+        Ok(())
+    }
+
+    /// For the children of `thread`, while `plan` is in force. `grants` are the thread's.
+    pub(crate) fn mandate(&self, plan: &Plan, thread: &ThreadId, grants: Vec<String>) -> Mandate {
+        let options = TurnOptions {
+            allow: plan.policy.allow_rules().chain(grants).collect(),
+            deny: plan.policy.deny_rules().collect(),
+            pass_env: self.options.pass_env.clone(),
+            trust: self.options.trust,
+            on_request: self.options.on_request,
+            has_parent: true,
+            ..TurnOptions::default()
+        };
+        Mandate {
+            context: self.context.clone(),
+            program: self.program.clone(),
+            cwd: PathBuf::from(&plan.settings.cwd),
+            widest_mode: without_plan(plan.policy.mode().clone()),
+            gates: plan.declaration.capabilities.gates.clone(),
+            delegator: Delegator::new(Some(thread.clone()), plan.child_depth()),
+            limits: plan.delegation,
+            options,
+        }
+    }
+}
+
+impl Plan {
+    pub(crate) fn lacks_questions(&self) -> bool {
+        !self.declaration.capabilities.has(&Control::Questions)
+    }
+
+    fn child_depth(&self) -> u64 {
+        self.settings.delegated_by.as_ref().map_or(0, |it| it.depth).saturating_add(1)
+    }
+}
+
+impl Mandate {
+    /// For an agent outside any thread.
+    pub(crate) fn outside(
+        context: Context,
+        program: Option<PathBuf>,
+        cwd: &Path,
+        mode: Option<Mode>,
+    ) -> Result<Self> {
+        let config = context.config()?;
+        let wanted = mode.unwrap_or(config.default_mode);
+        let mode = if wanted.is_wider_than(&config.max_mode) { config.max_mode } else { wanted };
+        Ok(Self {
+            context,
+            program,
+            cwd: cwd.to_owned(),
+            widest_mode: without_plan(mode),
+            gates: vec![Gate::Edits, Gate::Commands],
+            delegator: Delegator::new(None, 1),
+            limits: config.delegation,
+            options: TurnOptions::default(),
+        })
+    }
+
+    pub(crate) fn client(&self) -> Client {
+        Client::in_context(self.context.clone(), self.program.clone())
+    }
+
+    pub(crate) fn offer(&self) -> Result<Offer> {
+        if self.is_too_deep() {
+            return Ok(Offer::default());
+        }
+        let usable = self.context.providers()?.into_iter().filter(|provider| {
+            matches!(provider.status, ProviderStatus::Ready | ProviderStatus::Unknown)
+        });
+        Ok(Offer {
+            can_ask_user: false,
+            widest_mode: Some(self.widest_mode.clone()),
+            providers: usable.map(|provider| provider.name).collect(),
+            personas: self.context.config()?.personas.into_iter().map(|it| it.info).collect(),
+        })
+    }
+
+    /// What the child's thread and turn begin with, unless it would get more than its delegator has.
+    pub(crate) fn admit(&self, assignment: &Assignment) -> Result<(ThreadSettings, TurnOptions)> {
+        if self.is_too_deep() {
+            let message = format!("delegates nest only {} deep", self.limits.max_depth);
+            return Err(mistake("delegation_too_deep", message, "do the work yourself"));
+        }
+        if assignment.task.trim().is_empty() {
+            return Err(mistake("empty_task", "the task is empty", "say what is to be done"));
+        }
+        let config = self.context.config()?;
+        let given = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
+        let persona = given(&assignment.persona).map(|name| config.persona(&name)).transpose()?;
+        let mode = assignment.mode.clone().or_else(|| persona?.info.mode.clone());
+        let options = TurnOptions {
+            persona: given(&assignment.persona),
+            provider: given(&assignment.provider),
+            mode: Some(self.mode_for(mode)?),
+            ..self.options.clone()
+        };
+        let mut settings = self.context.settings(&self.cwd, None, &options)?;
+        let provider = profile(&config, &settings.provider)?;
+        let is_lost = |gate: &&Gate| {
+            self.gates.contains(gate) && !provider.declaration.capabilities.gates.contains(gate)
+        };
+        if let Some(gate) = [Gate::Edits, Gate::Commands].iter().find(is_lost)
+            && self.widest_mode != Mode::Full
+            && !provider.unenforced
+        {
+            let (name, mode) = (&provider.name, &self.widest_mode);
+            let message =
+                format!("`{name}` cannot keep `{mode}` mode: it may not ask about {gate}");
+            return Err(mistake("mode_not_kept", message, "choose another provider"));
+        }
+        let inherits = self.options.has_parent && persona.is_none_or(|it| it.delegation.is_none());
+        settings.delegation = inherits.then_some(true);
+        Ok((settings.with_delegated_by(self.delegator.clone()), options))
+    }
+
+    fn mode_for(&self, wanted: Option<Mode>) -> Result<Mode> {
+        let widest = &self.widest_mode;
+        match check_mode(wanted.unwrap_or(widest.clone()), &Origin::flag("mode"))? {
+            Mode::Plan if *widest == Mode::ReadOnly => Ok(Mode::ReadOnly),
+            mode if mode.is_wider_than(widest) => {
+                let message =
+                    format!("a delegate cannot have `{mode}` mode, which is wider than `{widest}`");
+                Err(mistake("wider_mode", message, format!("set `mode` to `{widest}`")))
+            }
+            mode => Ok(mode),
+        }
+    }
+
+    fn is_too_deep(&self) -> bool {
+        self.delegator.depth > self.limits.max_depth
+    }
+}
+
+/// Approving a child's plan would let it do what its parent may not.
+fn without_plan(mode: Mode) -> Mode {
+    if mode == Mode::Plan { Mode::ReadOnly } else { mode }
+}

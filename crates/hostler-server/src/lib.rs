@@ -1,0 +1,5 @@
+//! hostler's front ends for other programs. They own no state.
+//!
+//! Not a public API: programs use the `hostler` crate.
+
+pub mod mcp;

@@ -1,0 +1,158 @@
+//! The tools of delegation, as an MCP server on a pair of streams.
+
+mod tools;
+
+use std::collections::HashMap;
+use std::io;
+
+use hostler_host::delegation::{Desk, SERVER_NAME, ToolCall};
+use hostler_provider::rpc::{Id, Message, Payload, Peer};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::task::{AbortHandle, JoinSet};
+
+/// Newest first. Listing and calling tools is the same in all of them.
+const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const MAX_LINE_BYTES: usize = 2 * hostler_host::MAX_PROMPT_BYTES;
+const MAX_OPEN_CALLS: usize = 64;
+
+const PARSE_ERROR: i64 = -32700;
+const METHOD_NOT_FOUND: i64 = -32601;
+const INVALID_PARAMS: i64 = -32602;
+const INTERNAL_ERROR: i64 = -32603;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Initialize {
+    protocol_version: String,
+}
+
+#[derive(Deserialize)]
+struct Call {
+    name: String,
+    arguments: Option<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Cancelled {
+    request_id: Id,
+}
+
+struct Server {
+    desk: Desk,
+    calls: JoinSet<Value>,
+    open: HashMap<Id, AbortHandle>,
+}
+
+/// Serves until `input` ends.
+pub async fn serve(
+    desk: Desk,
+    input: impl AsyncRead + Unpin,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    let mut server = Server { desk, calls: JoinSet::new(), open: HashMap::new() };
+    let (mut input, mut line) = (BufReader::new(input), Vec::new());
+    loop {
+        let mut rest = (&mut input).take((MAX_LINE_BYTES - line.len()) as u64);
+        let response = tokio::select! {
+            read = rest.read_until(b'\n', &mut line) => match read? {
+                _ if line.len() >= MAX_LINE_BYTES => return Err(io::Error::other("a message is too long")),
+                0 if line.is_empty() => return Ok(()),
+                _ => server.handle(&String::from_utf8_lossy(&std::mem::take(&mut line))).await,
+            },
+            Some(ended) = server.calls.join_next() => ended.ok(),
+        };
+        if let Some(response) = response {
+            // Node's readline also splits on these two.
+            let text = format!("{response}\n").replace('\u{2028}', "\\u2028");
+            output.write_all(text.replace('\u{2029}', "\\u2029").as_bytes()).await?;
+            output.flush().await?;
+        }
+    }
+}
+
+impl Server {
+    /// Gives the response, if one is due now.
+    async fn handle(&mut self, line: &str) -> Option<Value> {
+        let line = Some(line.trim_start_matches('\u{feff}').trim()).filter(|it| !it.is_empty())?;
+        let (id, method, params) = match Peer::<()>::default().receive(line) {
+            Ok(Message::Request(id, method, params)) => (id, method, params),
+            Ok(Message::Notification(method, params)) if method == "notifications/cancelled" => {
+                self.open.remove(&params.parse::<Cancelled>().ok()?.request_id)?.abort();
+                return None;
+            }
+            Ok(_) => return None,
+            Err(_) => return Some(error(None, PARSE_ERROR, "this is no JSON-RPC request")),
+        };
+        Some(match &*method {
+            "initialize" => success(&id, &introduction(params)),
+            "ping" => success(&id, &json!({})),
+            "tools/list" => match self.desk.offer().await {
+                Ok(offer) => success(&id, &json!({"tools": tools::describe(&offer)})),
+                Err(failure) => error(Some(&id), INTERNAL_ERROR, &failure.message),
+            },
+            "tools/call" => return self.call(id, params),
+            _ => error(Some(&id), METHOD_NOT_FOUND, &format!("hostler does not offer {method}")),
+        })
+    }
+
+    fn call(&mut self, id: Id, params: Payload) -> Option<Value> {
+        let is_known = |call: &Call| ToolCall::NAMES.contains(&call.name.as_str());
+        let Some(Call { name, arguments }) = params.parse().ok().filter(is_known) else {
+            return Some(error(
+                Some(&id),
+                INVALID_PARAMS,
+                "this is no call of a tool of hostler's",
+            ));
+        };
+        self.open.retain(|_, call| !call.is_finished());
+        let call = json!({"name": name, "arguments": arguments.unwrap_or_default()});
+        let result = match serde_json::from_value(call) {
+            Err(problem) => {
+                return Some(tool_result(&id, Err(format!("bad arguments: {problem}"))));
+            }
+            Ok(_) if self.calls.len() >= MAX_OPEN_CALLS => {
+                return Some(tool_result(
+                    &id,
+                    Err(format!("{MAX_OPEN_CALLS} calls are open already")),
+                ));
+            }
+            Ok(call) => self.desk.call(call),
+        };
+        let key = id.clone();
+        let call = self.calls.spawn(async move {
+            let result = result.await.map_err(|failure| match &failure.hint {
+                Some(hint) => format!("{}; {hint}", failure.message),
+                None => failure.message.clone(),
+            });
+            tool_result(&id, result)
+        });
+        self.open.insert(key, call);
+        None
+    }
+}
+
+fn introduction(params: Payload) -> Value {
+    let wanted = params.parse::<Initialize>().map(|it| it.protocol_version).unwrap_or_default();
+    json!({
+        "protocolVersion": VERSIONS.into_iter().find(|it| *it == wanted).unwrap_or(VERSIONS[0]),
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": SERVER_NAME, "version": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+/// A refusal is a result too, so that the model reads it.
+fn tool_result(id: &Id, result: Result<String, String>) -> Value {
+    let (is_error, text) = (result.is_err(), result.unwrap_or_else(|refusal| refusal));
+    success(id, &json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
+}
+
+fn success(id: &Id, result: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+fn error(id: Option<&Id>, code: i64, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
