@@ -93,6 +93,7 @@ fn values(row: &Row, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
     for (name, holds) in [
         (Name::Plan, setup.mode == Mode::Plan),
         (Name::DenyRules, setup.ask_always),
+        (Name::Fallback, setup.has_fallback),
         (Name::Trusted, setup.trusted),
         (Name::Safe, setup.trusted || !has_settings(row, setup)),
     ] {

@@ -15,6 +15,7 @@ pub(super) enum Directive {
     Recall,
     Env(String),
     Pid,
+    Usage(u64),
     Sleep(Duration),
 
     Ask(String),
@@ -54,6 +55,9 @@ fn read(verb: &str, arguments: &mut Arguments) -> Result<Directive, Problem> {
         "recall" => Directive::Recall,
         "env" => Directive::Env(arguments.word("NAME")?),
         "pid" => Directive::Pid,
+        "usage" => {
+            Directive::Usage(arguments.value("N", "a whole number", |word| word.parse().ok())?)
+        }
         "sleep" => Directive::Sleep(arguments.pause()?),
         "ask" => Directive::Ask(arguments.text("COMMAND").unwrap_or_else(|_| "echo hello".into())),
         "shell" => Directive::Shell(arguments.text("COMMAND")?),

@@ -32,6 +32,12 @@ impl Turn<'_> {
     pub(super) fn run(self, request: &Value, prompt: &[Value]) {
         let script = self.read_prompt(prompt);
         let exits = script.iter().flatten().any(|directive| matches!(directive, Directive::Exit));
+        let usage = script.iter().flatten().find_map(|directive| match directive {
+            Directive::Usage(input) => {
+                Some(json!({"inputTokens": input, "outputTokens": 0, "totalTokens": input}))
+            }
+            _ => None,
+        });
         let outcome = script.and_then(|script| {
             let mut wanted = script.into_iter().take_while(|_| !self.cancel.is_set());
             wanted.try_for_each(|directive| self.perform(directive))
@@ -40,7 +46,9 @@ impl Turn<'_> {
         // First, because the client may send its next prompt as soon as it has the response.
         self.session.end_turn();
         // If the client is gone, the end of stdin follows.
-        let _ = self.peer.respond(request, outcome.map(|()| json!({"stopReason": reason})));
+        let mut response = json!({"stopReason": reason});
+        usage.into_iter().for_each(|usage| response["usage"] = usage);
+        let _ = self.peer.respond(request, outcome.map(|()| response));
         if exits {
             std::process::exit(0);
         }
@@ -92,8 +100,8 @@ impl Turn<'_> {
                 hang();
             }
             Directive::Orphan => self.say(&format!("orphan {}\n", processes::start_orphan()?))?,
-            // Takes effect after the response.
-            Directive::Exit => {}
+            // These take effect with the response.
+            Directive::Exit | Directive::Usage(_) => {}
         }
         Ok(())
     }

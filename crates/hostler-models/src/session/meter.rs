@@ -118,3 +118,22 @@ fn speed(usage: &Usage) -> Option<f64> {
     let (tokens, millis) = (usage.output_tokens?, usage.duration_ms.filter(|it| *it > 0)?);
     Some((tokens as f64 * 10_000.0 / millis as f64).round() / 10.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_count_is_estimated_apart_and_only_where_none_is_given() {
+        let total = |cached: Option<u64>| {
+            let mut meter = Meter::new(None, None);
+            for input in [100, 150, 30] {
+                let call = Usage::default().with_input_tokens(input).with_cache_read_tokens(cached);
+                meter.count(call, Duration::ZERO, 0);
+            }
+            let usage = meter.so_far().usage;
+            (usage.cache_read_tokens, usage.estimated_cache_read_tokens)
+        };
+        assert_eq!([total(None), total(Some(5))], [(None, Some(130)), (Some(15), None)]);
+    }
+}

@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod agents;
+mod continuity;
 mod delegation;
 mod endpoints;
 mod scenarios;

@@ -21,7 +21,10 @@ fn the_next_provider_finishes_the_turn_knowing_what_was_done() {
 
     let calls = lab.calls("a").len();
     let other = lab.run(&["another thread"]).exits(0).events();
-    assert_eq!((attempts(&other), lab.calls("a").len()), (vec!["b work completed".to_owned()], calls));
+    assert_eq!(
+        (attempts(&other), lab.calls("a").len()),
+        (vec!["b work completed".to_owned()], calls)
+    );
     assert!(other.has_notice("fallback"));
     assert_eq!(attempts(&lab.run(&["-p", "a", "hi"]).exits(0).events()), ["a work completed"]);
     assert_eq!(attempts(&lab.run(&["its rest is over"]).exits(0).events()), ["a work completed"]);
@@ -35,7 +38,10 @@ fn a_provider_that_comes_back_is_told_only_what_it_missed() {
     lab.run(&["-c", "MARK-between"]).exits(0);
     lab.configure("", &[("a", "", ""), ("b", "", "")]);
     let back = lab.run(&["-c", "[[recall]]"]).exits(0).events();
-    assert_eq!((back.text(), &back.last("session.started")["origin"]), ("MARK-before MARK-between MARK-task", &json!("resumed")));
+    assert_eq!(
+        (back.text(), &back.last("session.started")["origin"]),
+        ("MARK-before MARK-between MARK-task", &json!("resumed"))
+    );
     let told = lab.last_prompt("a");
     assert!(told.contains("Assistant: done") && told.contains("MARK-between"), "{told}");
     assert!(!told.contains("MARK-before") && !told.contains("MARK-task"), "{told}");
@@ -52,29 +58,46 @@ fn an_outage_falls_back_and_a_bad_request_or_key_does_not() {
 
 #[test]
 fn a_chain_is_flat_and_stays_with_its_thread() {
-    let providers = [("a", "/fail/429", ""), ("b", "/fail/429", "fallback = [\"c\"]"), ("c", "", "")];
+    let providers =
+        [("a", "/fail/429", ""), ("b", "/fail/429", "fallback = [\"c\"]"), ("c", "", "")];
     let lab = Lab::new("", &providers);
     let failed = lab.run(&["--fallback", "b", "hi"]).exits(4).events();
     assert_eq!(attempts(&failed), ["a work failed", "b work failed"]);
     let resting = lab.run(&["-c", "again"]).exits(4).events();
-    assert_eq!((attempts(&resting).len(), &resting.end()["error"]["code"]), (0, &json!("all_resting")));
-    assert_eq!(resting.end()["error"]["resets_at"], failed.end()["attempts"][0]["error"]["resets_at"]);
-    assert_eq!(attempts(&lab.run(&["-c", "--fallback", "", "alone"]).exits(4).events()), ["a work failed"]);
+    assert_eq!(
+        (attempts(&resting).len(), &resting.end()["error"]["code"]),
+        (0, &json!("all_resting"))
+    );
+    assert_eq!(
+        resting.end()["error"]["resets_at"],
+        failed.end()["attempts"][0]["error"]["resets_at"]
+    );
+    assert_eq!(
+        attempts(&lab.run(&["-c", "--fallback", "", "alone"]).exits(4).events()),
+        ["a work failed"]
+    );
     lab.run(&["--fallback", "nobody", "hi"]).exits(2);
 }
 
 #[test]
 fn a_link_that_cannot_work_is_told_of_before_the_turn() {
-    let agent = format!("[providers.ungated]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]", crate::support::HOSTLER);
-    let top = format!("fallback = [\"keyless\", \"ungated\", \"blind\", \"refused\", \"b\"]\n{agent}");
+    let agent = format!(
+        "[providers.ungated]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]",
+        crate::support::HOSTLER
+    );
+    let top =
+        format!("fallback = [\"keyless\", \"ungated\", \"blind\", \"refused\", \"b\"]\n{agent}");
     let sees = "capabilities.images = true";
-    let lab = Lab::new(&top, &[
-        ("a", "/fail/429", sees),
-        ("keyless", "", "key = { command = \"exit 1\" }"),
-        ("blind", "", "capabilities.images = false"),
-        ("refused", "/fail/401", sees),
-        ("b", "", sees),
-    ]);
+    let lab = Lab::new(
+        &top,
+        &[
+            ("a", "/fail/429", sees),
+            ("keyless", "", "key = { command = \"exit 1\" }"),
+            ("blind", "", "capabilities.images = false"),
+            ("refused", "/fail/401", sees),
+            ("b", "", sees),
+        ],
+    );
     std::fs::write(lab.path("work/red.png"), PNG).unwrap();
     let events = lab.run(&["--file", "red.png", "hi"]).exits(0).events();
     let notices = events.of("notice").into_iter().filter(|it| it["code"] == "fallback_unusable");
@@ -87,7 +110,8 @@ fn a_link_that_cannot_work_is_told_of_before_the_turn() {
 fn a_turn_can_wait_for_a_rest_to_end() {
     let world = fake();
     world.run(&["[[error 429 Too many requests]]"]).exits(4);
-    let [waiting, cancelled] = [0, 1].map(|_| world.detach(&["--wait-for-quota", "[[say at last]]"]));
+    let [waiting, cancelled] =
+        [0, 1].map(|_| world.detach(&["--wait-for-quota", "[[say at last]]"]));
     assert_eq!(world.json(&["show", "--json", &waiting])["status"], "waiting_for_quota");
     world.hostler(&["cancel", &cancelled]).exits(0);
     world.run(&["--wait-for-quota", "--timeout", "100ms", "hi"]).exits(124);
@@ -97,12 +121,14 @@ fn a_turn_can_wait_for_a_rest_to_end() {
 
 #[test]
 fn a_silent_agent_is_ended_at_its_deadline_before_the_next_begins() {
-    let more = "outage_after = \"300ms\"\nfallback = [\"second\"]\n[providers.second]\nextends = \"fake\"";
+    let more =
+        "outage_after = \"300ms\"\nfallback = [\"second\"]\n[providers.second]\nextends = \"fake\"";
     let world = fake_with("", more);
     let thread = world.detach(&["[[child]]"]);
     world.await_event(&thread, |event| event["type"] == "attempt.started");
     let log = world.log(&thread);
-    let child = log.item("message")["text"].as_str().unwrap().trim_start_matches("child ").parse().unwrap();
+    let child =
+        log.item("message")["text"].as_str().unwrap().trim_start_matches("child ").parse().unwrap();
     assert!(!crate::support::is_alive(child));
     assert_eq!(log.last("attempt.ended")["error"]["category"], "stalled");
     world.hostler(&["cancel", &thread]).exits(0);
@@ -113,9 +139,14 @@ fn a_silent_agent_is_ended_at_its_deadline_before_the_next_begins() {
 fn a_runner_killed_at_any_point_of_a_switch_loses_nothing() {
     let providers = [("a", "/fail-late/429", ""), ("b", "", "")];
     let lab = Lab::new("fallback = [\"b\"]", &providers);
-    let run = ["--mode", "full", "-p", "a", "MARK-task [[shell echo MARK-$((1+1))]] [[stream 2 20]]"];
+    let run =
+        ["--mode", "full", "-p", "a", "MARK-task [[shell echo MARK-$((1+1))]] [[stream 2 20]]"];
     let whole = lab.run(&run).exits(0).events();
-    let start = whole.0.iter().position(|it| it["type"] == "item.ended" && it["item"]["kind"] == "command").unwrap();
+    let start = whole
+        .0
+        .iter()
+        .position(|it| it["type"] == "item.ended" && it["item"]["kind"] == "command")
+        .unwrap();
     for point in start..start + 8 {
         let (thread, mut count) = (lab.detach(&run), 0);
         let runner = lab.runner(&thread).unwrap();

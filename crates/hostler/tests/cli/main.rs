@@ -6,6 +6,7 @@ mod controls;
 mod delegation;
 mod durability;
 mod endpoints;
+mod fallback;
 mod faults;
 mod inputs;
 mod lab;
@@ -13,8 +14,10 @@ mod library;
 mod permissions;
 mod personas;
 mod queue;
+mod rotation;
 mod secrets;
 mod soak;
+mod spending;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;

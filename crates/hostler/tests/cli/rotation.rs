@@ -17,16 +17,28 @@ fn two_hundred_turns_on_a_small_window_keep_the_first_request_in_view() {
     }
     let last = lab.run(&["--thread", &thread, "[[recall]]"]).exits(0).events();
     assert_eq!(attempts(&last), ["a compaction completed", "a work completed"]);
-    assert!(last.text().contains("MARK-first") && !last.text().contains("MARK-100"), "{}", last.text());
+    assert!(
+        last.text().contains("MARK-first") && !last.text().contains("MARK-100"),
+        "{}",
+        last.text()
+    );
     assert!(lab.calls("a").pop().unwrap()["messages"].as_array().unwrap().len() < 20);
 }
 
 #[test]
 fn a_session_under_its_threshold_or_with_rotation_off_is_left_alone() {
-    for keys in ["context_window = 200", "context_window = 120\nrotation.enabled = false", "context_window = 120\nrotation.metric = \"cache_read\""] {
+    for keys in [
+        "context_window = 200",
+        "context_window = 120\nrotation.enabled = false",
+        "context_window = 120\nrotation.metric = \"cache_read\"",
+    ] {
         let lab = Lab::new("", &[("a", "", keys)]);
         lab.run(&["one"]).exits(0);
-        assert_eq!(attempts(&lab.run(&["-c", "two"]).exits(0).events()), ["a work completed"], "{keys}");
+        assert_eq!(
+            attempts(&lab.run(&["-c", "two"]).exits(0).events()),
+            ["a work completed"],
+            "{keys}"
+        );
     }
 }
 
@@ -36,7 +48,10 @@ fn an_overflow_rotates_once_and_tries_again() {
     let world = fake();
     assert_eq!(attempts(&world.run(&[overflow]).exits(1).events()), ["fake work failed"]);
     let again = world.run(&["-c", overflow]).exits(1).events();
-    assert_eq!(attempts(&again), ["fake work failed", "fake summary completed", "fake work failed"]);
+    assert_eq!(
+        attempts(&again),
+        ["fake work failed", "fake summary completed", "fake work failed"]
+    );
     assert_eq!(again.end()["error"]["category"], "context_overflow");
 }
 
@@ -46,7 +61,9 @@ fn another_provider_sums_up_with_no_tool_and_the_plain_record_serves_if_it_fails
         "[providers.fake]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]\nrotation = {{ summarizer = \"a\", keep = 2 }}",
         crate::support::HOSTLER
     );
-    for (path, outcome, recalled) in [("", "completed", "MARK-1 MARK-3"), ("/fail/400", "failed", "MARK-1 MARK-2 MARK-3")] {
+    for (path, outcome, recalled) in
+        [("", "completed", "MARK-1 MARK-3"), ("/fail/400", "failed", "MARK-1 MARK-2 MARK-3")]
+    {
         let lab = Lab::new(&agent, &[("a", path, "")]);
         lab.run(&["-p", "fake", "MARK-1"]).exits(0);
         ["MARK-2", "MARK-3"].iter().for_each(|prompt| drop(lab.run(&["-c", prompt]).exits(0)));

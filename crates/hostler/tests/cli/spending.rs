@@ -13,7 +13,10 @@ fn a_cost_is_estimated_only_from_a_known_price() {
     let lab = Lab::new(PRICES, &[("a", "", ""), ("b", "", "")]);
     let cost = lab.run(&["hi"]).exits(0).events().end()["usage"]["cost"].clone();
     assert_eq!([&cost["usd"], &cost["source"]], [&json!(100.0), &json!("estimated")]);
-    assert_eq!(lab.run(&["-c", "-p", "b", "hi"]).exits(0).events().end()["usage"]["cost"], Value::Null);
+    assert_eq!(
+        lab.run(&["-c", "-p", "b", "hi"]).exits(0).events().end()["usage"]["cost"],
+        Value::Null
+    );
     let total = lab.json(&["show", "--json", "last"])["usage"].take();
     assert_eq!([&total["input_tokens"], &total["cost"]["partial"]], [&json!(200), &json!(true)]);
     assert!(lab.hostler(&["usage", "--by", "model"]).exits(0).stdout.contains("~$100.00"));
@@ -24,7 +27,9 @@ fn usage_counts_each_turn_once_whatever_becomes_of_threads_and_index() {
     let lab = Lab::new(PRICES, &[("a", "", ""), ("b", "", "")]);
     let by = |group: &str| {
         let totals = lab.json(&["usage", "--json", "--by", group]);
-        let row = |it: &Value| (it["key"].as_str().unwrap().to_owned(), it["usage"]["input_tokens"].as_u64().unwrap());
+        let row = |it: &Value| {
+            (it["key"].as_str().unwrap().to_owned(), it["usage"]["input_tokens"].as_u64().unwrap())
+        };
         totals.as_array().unwrap().iter().map(row).collect::<Vec<_>>()
     };
     assert_eq!(by("day"), []);
@@ -49,7 +54,10 @@ fn usage_counts_each_turn_once_whatever_becomes_of_threads_and_index() {
 fn a_turn_stops_at_the_first_report_past_its_budget() {
     let lab = Lab::new(PRICES, &[("a", "", "")]);
     for (flag, limit) in [("--budget-tokens", "150"), ("--budget-usd", "150")] {
-        let events = lab.run(&["--mode", "full", "--deny", "read(x)", flag, limit, THREE_CALLS]).exits(6).events();
+        let events = lab
+            .run(&["--mode", "full", "--deny", "read(x)", flag, limit, THREE_CALLS])
+            .exits(6)
+            .events();
         assert_eq!(events.end()["error"]["category"], "budget");
         assert_eq!(events.end()["usage"]["input_tokens"], 200);
         assert!(lab.path("work/first").exists() && !lab.path("work/second").exists());
@@ -60,7 +68,10 @@ fn a_turn_stops_at_the_first_report_past_its_budget() {
 
 #[test]
 fn the_budgets_of_a_thread_and_a_day_span_providers() {
-    let lab = Lab::new("[budget.thread]\ntokens = 220\n[budget.day]\ntokens = 330", &[("a", "", ""), ("b", "", "")]);
+    let lab = Lab::new(
+        "[budget.thread]\ntokens = 220\n[budget.day]\ntokens = 330",
+        &[("a", "", ""), ("b", "", "")],
+    );
     let refusal = |args: &[&str]| {
         let events = lab.run(args).exits(6).events();
         assert_eq!(events.end()["attempts"], json!([]));
@@ -79,7 +90,9 @@ fn dollars_that_cannot_be_counted_are_told_of_beforehand() {
     for provider in ["a", "b"] {
         let events = lab.run(&["-p", provider, "--budget-usd", "1", "hi"]).exits(0).events();
         assert_eq!(events.last("notice")["code"], "unpriced");
-        assert!(events.last("notice")["seq"].as_u64() < events.last("session.started")["seq"].as_u64());
+        assert!(
+            events.last("notice")["seq"].as_u64() < events.last("session.started")["seq"].as_u64()
+        );
     }
     lab.run(&["--budget-tokens", "1", "hi"]).exits(6);
 }

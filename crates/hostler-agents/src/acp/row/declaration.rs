@@ -1,5 +1,7 @@
 //! What a row tells the host. A capability follows from the keys that provide it, so the two cannot differ.
 
+use std::time::Duration;
+
 use hostler_protocol::{Capabilities, Control, Mode, ModelInfo, OptionInfo, Support, Thinking};
 use hostler_provider::{Catalog, Declaration, Identity, Program};
 
@@ -28,6 +30,10 @@ impl Row {
             .with_login_args(self.sign_in.login.clone())
             .with_logout_args(self.sign_in.logout.clone())
             .with_catalog(catalog)
+            .with_subscription(self.subscription)
+            .with_outage_after(
+                self.outage_after_seconds.map(|it| Duration::from_secs(it.get().into())),
+            )
             .with_options(options)
             .with_variables([self.variables.as_slice(), &self.sign_in.variables].concat())
             .with_key_variables(self.key_variables.clone())

@@ -57,6 +57,9 @@ pub(super) struct Row {
     pub(super) steer: Option<String>,
     pub(super) usage: Option<Counting>,
     pub(super) max_retries: Option<u32>,
+    /// For an agent whose retries may not show.
+    outage_after_seconds: Option<std::num::NonZeroU16>,
+    subscription: bool,
     quirks: Vec<Quirk>,
     pub(super) requests: BTreeMap<String, Shape>,
     pub(super) signs: Vec<Sign>,

@@ -25,6 +25,7 @@ pub(in crate::acp) enum Name {
     Random,
     Plan,
     DenyRules,
+    Fallback,
     Trusted,
     Safe,
 }
@@ -72,7 +73,7 @@ impl Entry {
     pub(super) fn check(&self) -> Result<(), String> {
         for word in self.words(true) {
             match Name::parse(word) {
-                Ok(Name::Plan | Name::DenyRules | Name::Trusted | Name::Safe) => {
+                Ok(Name::Plan | Name::DenyRules | Name::Fallback | Name::Trusted | Name::Safe) => {
                     return Err(format!("`{word}` has no text; use it in `when` or `unless`"));
                 }
                 Ok(_) => {}

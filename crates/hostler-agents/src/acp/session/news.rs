@@ -104,7 +104,7 @@ impl Session {
                     self.stop(failure.into(), out);
                 } else {
                     let message = format!("the agent tries again: {}", failure.message);
-                    out.report(Notice::new(NoticeCode::Retry, message));
+                    out.report(Notice::new(NoticeCode::Retry, message).with_error(failure));
                 }
             }
         }
