@@ -59,6 +59,9 @@ pub struct SessionSetup {
     /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
     #[new(default)]
     pub ask_always: bool,
+    /// The user accepts that the agent may act past modes and deny rules.
+    #[new(default)]
+    pub unenforced: bool,
     /// The folder's own hooks and agent settings may load.
     #[new(default)]
     pub trusted: bool,

@@ -30,6 +30,16 @@ pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> 
         skills_off = skills::disabled(&folders, home.as_deref())?;
     }
 
+    let has_deny_rules = setup.ask_always && !setup.without_tools;
+    if has_deny_rules && !setup.unenforced && layers.iter().any(|layer| layer.has_allow_rule) {
+        let message =
+            "Codex cannot be held to deny rules: its own `rules` folder lets commands run unasked";
+        let hint = "remove those `allow` rules, or give the provider its own `home`, or set `unenforced = true` for it";
+        let failure =
+            Failure::new(ErrorCategory::Config, message).with_code("unenforced".to_owned());
+        return Err(failure.with_hint(hint.to_owned()).into());
+    }
+
     // What hostler sends takes the place of the configured text, so it has to include that.
     if setup.instructions.is_some() || skipped.is_some() {
         let configured = layers.iter().rev().find_map(|it| it.developer_instructions.clone());

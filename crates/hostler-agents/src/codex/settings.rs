@@ -21,6 +21,9 @@ pub(super) struct Settings {
     /// It has rules, which may let commands run unasked.
     #[serde(skip)]
     pub(super) has_rules: bool,
+    /// One of them does.
+    #[serde(skip)]
+    pub(super) has_allow_rule: bool,
     pub(super) cli_auth_credentials_store: Option<String>,
     model_provider: Option<String>,
     model_providers: BTreeMap<String, ModelProvider>,
@@ -44,9 +47,20 @@ impl Settings {
     pub(super) fn read(folder: &Path) -> Self {
         let bytes = std::fs::read(folder.join("config.toml")).unwrap_or_default();
         let config = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0).unwrap_or_default();
-        let mut files = std::fs::read_dir(folder.join("rules")).into_iter().flatten().flatten();
-        let has_rules = files.any(|file| file.path().extension().is_some_and(|it| it == "rules"));
-        Self { has_rules, ..config }
+        let files = std::fs::read_dir(folder.join("rules")).into_iter().flatten().flatten();
+        let paths = files
+            .map(|file| file.path())
+            .filter(|path| path.extension().is_some_and(|it| it == "rules"));
+        let rules: Vec<_> =
+            paths.map(|path| std::fs::read_to_string(path).unwrap_or_default()).collect();
+        // A rule with no `decision` allows.
+        let allows = |rule: &str| {
+            !["forbidden", "prompt"].iter().any(|it| rule.contains(&format!("decision=\"{it}\"")))
+        };
+        let has_allow_rule = rules.iter().any(|text| {
+            text.replace(' ', "").replace('\'', "\"").split("prefix_rule(").skip(1).any(allows)
+        });
+        Self { has_rules: !rules.is_empty(), has_allow_rule, ..config }
     }
 
     pub(super) fn needs_openai_sign_in(&self) -> bool {

@@ -38,6 +38,11 @@ pub(crate) fn search_path(env: &Environment) -> String {
     if absolute.is_empty() { FALLBACK_PATH.to_owned() } else { absolute.join(":") }
 }
 
+/// Whether this one of an agent's own variables holds its credentials.
+fn is_sign_in(variable: &str) -> bool {
+    !variable.contains('*') && looks_secret(variable)
+}
+
 impl Context {
     pub(crate) fn agent_environment(
         &self,
@@ -45,7 +50,10 @@ impl Context {
         profile: &Profile,
     ) -> Result<Environment> {
         let declaration = &profile.declaration;
-        let named = config.pass_env.iter().chain(&profile.pass_env).chain(&declaration.variables);
+        // A second account must not get the token of the first.
+        let own =
+            declaration.variables.iter().filter(|it| profile.home.is_none() || !is_sign_in(it));
+        let named = config.pass_env.iter().chain(&profile.pass_env).chain(own);
         let named = named.chain(&declaration.home_variable).map(String::as_str);
         let patterns: Vec<_> = ALLOWLIST.split(' ').chain(named).map(Wildcard::new).collect();
         let by_name_only: Vec<_> = BY_NAME_ONLY.split(' ').map(Wildcard::new).collect();
@@ -84,7 +92,9 @@ impl Context {
             KeySource::Variable(name) => Some(name),
             _ => None,
         });
-        usual.chain(named).map(String::as_str).collect()
+        let sign_ins =
+            config.declarations().flat_map(|it| &it.variables).filter(|it| is_sign_in(it));
+        usual.chain(sign_ins).chain(named).map(String::as_str).collect()
     }
 
     pub(crate) fn secrets(

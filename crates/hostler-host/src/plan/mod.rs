@@ -78,7 +78,6 @@ pub(crate) struct Plan {
     /// Set if the turn must wait for a slot.
     pub max_concurrent: Option<usize>,
     pub is_signed_out: bool,
-    pub is_unenforced: bool,
 }
 
 /// A turn that has passed every check that needs no process.
@@ -203,6 +202,7 @@ impl Context {
             .with_key_variable(start.credential.usual_variable())
             .with_headers(start.headers)
             .with_ask_always(!config.deny.is_empty())
+            .with_unenforced(profile.unenforced)
             .with_trusted(trusted)
             .with_background(options.detach);
         let places = self.places(&config, &setup.cwd);
@@ -231,7 +231,6 @@ impl Context {
                 start.credential,
                 Credential::Own(SignIn::SignedOut | SignIn::Expired)
             ),
-            is_unenforced: profile.unenforced,
             provider: profile.kind.provider.clone(),
             declaration: profile.declaration,
             setup,

@@ -153,7 +153,7 @@ impl Planner {
         let gap = [Gate::Edits, Gate::Commands]
             .iter()
             .find(is_lost)
-            .filter(|_| *given != Mode::Full && !link.is_unenforced);
+            .filter(|_| *given != Mode::Full && !link.setup.unenforced);
         let problem = match gap {
             Some(gate) => format!("it may not ask about {gate}"),
             None if !is_as_good => format!("it would run in `{given}`"),

@@ -82,7 +82,7 @@ fn a_chain_is_flat_and_stays_with_its_thread() {
 #[test]
 fn a_link_that_cannot_work_is_told_of_before_the_turn() {
     let agent = format!(
-        "[providers.ungated]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]",
+        "[providers.ungated]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]\nrow.controls = [\"images\"]",
         crate::support::HOSTLER
     );
     let top =
@@ -127,8 +127,13 @@ fn a_silent_agent_is_ended_at_its_deadline_before_the_next_begins() {
     let thread = world.detach(&["[[child]]"]);
     world.await_event(&thread, |event| event["type"] == "attempt.started");
     let log = world.log(&thread);
-    let child =
-        log.item("message")["text"].as_str().unwrap().trim_start_matches("child ").parse().unwrap();
+    let child = log.item("message")["text"]
+        .as_str()
+        .unwrap()
+        .trim()
+        .trim_start_matches("child ")
+        .parse()
+        .unwrap();
     assert!(!crate::support::is_alive(child));
     assert_eq!(log.last("attempt.ended")["error"]["category"], "stalled");
     world.hostler(&["cancel", &thread]).exits(0);

@@ -151,6 +151,21 @@ fn reading_is_confined_when_codex_has_rules_of_its_own() {
 }
 
 #[test]
+fn deny_rules_are_refused_beside_allow_rules_of_its_own() {
+    for (rule, unenforced, starts) in [
+        (r#"prefix_rule(pattern = ["touch"], decision = "allow")"#, false, false),
+        (r#"prefix_rule(pattern = ["touch"])"#, false, false),
+        (r#"prefix_rule(pattern = ["touch"])"#, true, true),
+        (r#"prefix_rule(pattern = ["rm"], decision = "forbidden")"#, false, true),
+    ] {
+        let mut stage = Stage::new();
+        (stage.setup.ask_always, stage.setup.unenforced) = (true, unenforced);
+        stage.write("home/.codex/rules/default.rules", rule);
+        assert_eq!(Codex::default().launch(&mut stage.setup).is_ok(), starts, "{rule}");
+    }
+}
+
+#[test]
 fn a_missing_home_is_made() {
     let mut stage = Stage::new();
     stage.setup.env.set("CODEX_HOME", stage.path("other/codex"));

@@ -149,3 +149,12 @@ fn the_default_is_the_first_ready_provider() {
     fs_err::remove_file(world.path("bin/alpha")).unwrap();
     assert_fails(world.settings(&default), ErrorCategory::NotInstalled, &["get alpha"]);
 }
+
+#[test]
+fn a_sign_in_variable_reaches_only_its_own_agent_and_account() {
+    let world =
+        World::new("pass_env = ['*']\n[providers.second]\nextends = 'alpha'\nhome = 'second'")
+            .with(&[("ALPHA_TOKEN", "token")]);
+    let gets = |name| world.plan(&on(name)).setup.env.get("ALPHA_TOKEN").is_some();
+    assert_eq!(["alpha", "second", "beta"].map(gets), [true, false, false]);
+}

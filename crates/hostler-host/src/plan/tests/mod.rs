@@ -44,7 +44,7 @@ fn agent(name: &str) -> Declaration {
     Declaration::new(name, capabilities, Program::Named(name.into()))
         .with_install_command(format!("get {name}"))
         .with_sign_in_hint(format!("run {name} login"))
-        .with_variables(vec![format!("{upper}_*")])
+        .with_variables(vec![format!("{upper}_*"), format!("{upper}_TOKEN")])
         .with_key_variables(vec![format!("{upper}_API_KEY")])
         .with_home_variable(format!("{upper}_HOME"))
         .with_credential_paths(vec![format!(".{name}/auth.json")])
