@@ -110,6 +110,8 @@ pub(super) fn with_index<T>(
 fn open(home: &Home) -> rusqlite::Result<Connection> {
     let mut index = Connection::open(home.index_file())?;
     index.busy_timeout(BUSY_TIMEOUT)?;
+    // Or a removed thread's title would stay in the file's free pages.
+    index.pragma_update(None, "secure_delete", true)?;
     let version = |index: &Connection| {
         index.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))
     };

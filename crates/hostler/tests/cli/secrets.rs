@@ -83,3 +83,11 @@ fn an_interrupt_during_a_key_command_starts_nothing() {
     assert_eq!(world.thread_ids(), [""; 0]);
     assert!(!is_alive(world.read("state/pid").trim().parse().unwrap()));
 }
+
+#[test]
+fn nothing_of_a_removed_thread_stays_in_the_index() {
+    let world = crate::fake();
+    let thread = world.run(&["a private matter"]).exits(0).events().thread().to_owned();
+    world.hostler(&["rm", &thread]).exits(0);
+    world.assert_nowhere("a private matter");
+}
