@@ -11,6 +11,8 @@ pub(super) const PROVIDER: &str = "hostler";
 
 /// Codex's pauses start at 0.2 s and double, so these ride out about 12 s.
 const RETRIES: u8 = 6;
+/// Where another provider can take the turn.
+pub(super) const FEW_RETRIES: u8 = 2;
 
 #[derive(Serialize)]
 pub(super) struct ModelProvider<'a> {

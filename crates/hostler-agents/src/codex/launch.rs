@@ -13,6 +13,23 @@ use super::settings::{self, Settings};
 use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, sign_in, skills};
 
 const SYSTEM_FOLDER: &str = "/etc/codex";
+/// Each gives the model tools. Codex's own models keep one that runs scripts, which is left with nothing to call.
+const TOOL_SWITCHES: [&str; 14] = [
+    "agents.enabled",
+    "features.apps",
+    "features.code_mode",
+    "features.code_mode_only",
+    "features.default_mode_request_user_input",
+    "features.goals",
+    "features.image_generation",
+    "features.multi_agent",
+    "features.multi_agent_v2",
+    "features.plugins",
+    "features.shell_tool",
+    "features.sleep_tool",
+    "tools.experimental_request_user_input.enabled",
+    "tools.update_plan.enabled",
+];
 
 pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
     if let Some(home) = setup.env.get(HOME_VARIABLE) {
@@ -107,7 +124,11 @@ fn overrides(setup: &SessionSetup, layers: &[Settings]) -> Vec<(&'static str, Va
         // What the model types into a terminal runs unasked.
         overrides.push(("features.unified_exec_tty", false.into()));
     }
-    if setup.ask_always {
+    if setup.without_tools {
+        overrides.retain(|(key, _)| !TOOL_SWITCHES.contains(key));
+        overrides.extend(TOOL_SWITCHES.map(|key| (key, false.into())));
+    }
+    if setup.ask_always || setup.without_tools {
         // Codex cannot ask about these two, so no deny rule could stop them.
         overrides.push(("features.view_image", false.into()));
         overrides.push(("web_search", "disabled".into()));

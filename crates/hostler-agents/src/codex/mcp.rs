@@ -40,7 +40,8 @@ pub(super) fn changes_to_configured(setup: &SessionSetup, layers: &[Settings]) -
     }
     let mut changes = Table::new();
     for (name, tools) in tools {
-        if setup.mcp_servers.iter().any(|ours| ours.name.strip_suffix(RENAMED) == Some(name)) {
+        let is_namesake = |ours: &McpServer| ours.name.strip_suffix(RENAMED) == Some(name);
+        if setup.without_tools || setup.mcp_servers.iter().any(is_namesake) {
             changes.insert(name.clone(), one("enabled", false).into());
         } else if Policy::of(&setup.mode, setup.ask_always).asks_always() {
             let mut server = one("default_tools_approval_mode", ASK);
@@ -69,7 +70,7 @@ enum Transport<'a> {
 /// hostler's servers, each under its key in a thread's `config`.
 pub(super) fn servers(setup: &SessionSetup) -> BTreeMap<String, Server<'_>> {
     let asks = Policy::of(&setup.mode, setup.ask_always).asks_always();
-    let servers = setup.mcp_servers.iter().filter_map(|server| {
+    let servers = setup.mcp_servers.iter().filter(|_| !setup.without_tools).filter_map(|server| {
         let transport = match &server.transport {
             McpTransport::Stdio { command, env } => {
                 let (command, args) = command.split_first()?;

@@ -113,6 +113,7 @@ impl Agent for Codex {
             .with_logout_args(owned(&["logout"]))
             .with_catalog(catalog::shipped())
             .with_options(catalog::options_of_any_model())
+            .with_subscription(true)
             .with_variables(owned(&variables))
             .with_key_variables(owned(&KEY_VARIABLES))
             .with_home_variable(HOME_VARIABLE.to_owned())

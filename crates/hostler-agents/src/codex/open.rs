@@ -143,10 +143,11 @@ impl Session {
             return out.report(Report::Lost("the thread has moved to another endpoint".to_owned()));
         }
         let key = setup.key.as_ref().map(|key| key.expose());
+        let retries = self.row.retries.or(setup.has_fallback.then_some(endpoint::FEW_RETRIES));
         let provider = setup
             .base_url
             .as_ref()
-            .map(|url| ModelProvider::new(url, key.unwrap_or_default(), self.row.retries));
+            .map(|url| ModelProvider::new(url, key.unwrap_or_default(), retries));
         let provider = match provider.transpose() {
             Ok(provider) => provider,
             Err(failure) => return self.fail_to_open(*failure, out),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hostler_protocol::{
     ErrorCategory, Failure, ItemFields, ItemKind, ItemStatus, Mode, Notice, NoticeCode,
 };
-use hostler_provider::{Ask, ItemReport, Output, Reply, Report, TurnEnd};
+use hostler_provider::{Ask, ItemReport, Output, Reply, Report, SessionSetup, TurnEnd};
 
 use super::failure;
 use super::policy::Policy;
@@ -23,6 +23,8 @@ pub(super) const PLAN_KEY: &str = "plan";
 const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(12);
 /// With OpenAI's own provider, Codex tries a dead endpoint for 30 s, over two transports.
 const NETWORK_PATIENCE: Duration = Duration::from_secs(10);
+/// In place of both, and for an outage too, where another provider can take the turn.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
 
 #[derive(Debug)]
 pub(super) struct Turn {
@@ -191,17 +193,17 @@ impl Session {
         };
         if let Some(turn) = self.turn.as_mut().filter(|turn| is_root && !turn.is_stopping()) {
             let since = turn.retrying.take().map_or(out.now(), |(since, _)| since);
-            let is_dead = cause.category == ErrorCategory::Network
-                && out.now().saturating_sub(since) >= NETWORK_PATIENCE;
-            if is_dead || failure::is_final(&cause, &self.setup) {
+            let patience = patience(&cause.category, &self.setup);
+            let is_hopeless = patience.is_some_and(|it| out.now().saturating_sub(since) >= it);
+            if is_hopeless || failure::is_final(&cause, &self.setup) {
                 self.stop(cause.into(), out);
                 return Ok(());
             }
-            let is_limited = cause.category == ErrorCategory::RateLimit;
-            out.set_timer(is_limited.then(|| since.saturating_add(RATE_LIMIT_PATIENCE)));
-            turn.retrying = Some((since, cause));
+            let longest_wait = patience.filter(|_| cause.category == ErrorCategory::RateLimit);
+            out.set_timer(longest_wait.map(|it| since.saturating_add(it)));
+            turn.retrying = Some((since, cause.clone()));
         }
-        out.report(Notice::new(NoticeCode::Retry, notice));
+        out.report(Notice::new(NoticeCode::Retry, notice).with_error(cause));
         Ok(())
     }
 
@@ -229,7 +231,7 @@ impl Session {
         if let Some(stop) = turn.stop.take_if(|stop| stop.deadline.is_some()) {
             self.end_turn(stop.end, out);
         } else if let Some((_, mut cause)) = turn.retrying.take() {
-            let seconds = RATE_LIMIT_PATIENCE.as_secs();
+            let seconds = patience(&cause.category, &self.setup).unwrap_or_default().as_secs();
             cause.details = Some(cause.message);
             cause.message = format!("the endpoint's rate limit did not lift within {seconds} s");
             self.stop(cause.into(), out);
@@ -276,5 +278,17 @@ impl Session {
             failure.hint = failure.hint.take().or_else(|| failure::hint(failure, &self.setup));
         }
         out.report(end);
+    }
+}
+
+/// How long Codex may retry for this cause. `None` leaves that to Codex.
+fn patience(cause: &ErrorCategory, setup: &SessionSetup) -> Option<Duration> {
+    use ErrorCategory::{Network, Overloaded, Quota, RateLimit};
+    match cause {
+        Quota if setup.has_fallback => Some(Duration::ZERO),
+        Network | Overloaded | RateLimit if setup.has_fallback => Some(BRIEF_PATIENCE),
+        Network => Some(NETWORK_PATIENCE),
+        RateLimit => Some(RATE_LIMIT_PATIENCE),
+        _ => None,
     }
 }

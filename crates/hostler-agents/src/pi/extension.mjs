@@ -7,7 +7,7 @@
 
 import { existsSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { resolve, sep } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** The name of the command, the status, the gate's dialog and the hidden tool. */
@@ -39,6 +39,25 @@ export default function hostler(pi) {
   pi.on("before_agent_start", ({ systemPromptOptions: options }) => {
     const parts = [options.appendSystemPrompt, settings.instructions];
     options.appendSystemPrompt = parts.filter(Boolean).join("\n\n");
+    options.contextFiles = withClaudeFiles(options.contextFiles);
+  });
+}
+
+/**
+ * Pi skips a CLAUDE.md that stands beside an AGENTS.md. A link is followed only to Markdown beside or below it, so
+ * that it cannot hand the model a file that needs approval.
+ * @param {{ path: string, content: string }[]} loaded
+ * @returns {{ path: string, content: string }[]}
+ */
+function withClaudeFiles(loaded) {
+  return loaded.flatMap((file) => {
+    const folder = dirname(file.path);
+    const path = join(folder, "CLAUDE.md");
+    const real = existsSync(path) ? realpathSync(path) : "";
+    const isInside = real.endsWith(".md") && real.startsWith(realpathSync(folder) + sep);
+    const content = isInside ? readText(real)?.replace(/^\uFEFF/, "") : undefined;
+    const isNew = content !== undefined && loaded.every((known) => known.content !== content);
+    return isNew ? [file, { path, content }] : [file];
   });
 }
 

@@ -12,6 +12,8 @@ use super::wire::Retry;
 
 /// A longer wait after a 429 is a wait for the quota, and Pi's retries ignore it.
 const LONGEST_WAIT_MS: f64 = 120_000.0;
+/// Where another provider can take the turn.
+const BRIEF_WAIT_MS: f64 = 4_000.0;
 
 /// As in `401: …`, `401 …` and `OpenAI API error (401): …`.
 static STATUS: LazyLock<Option<Regex>> =
@@ -88,11 +90,16 @@ pub(super) fn is_hopeless(refusal: &Refusal) -> bool {
     refusal.status == 429 && refusal.wait.is_some_and(|wait| wait > LONGEST_WAIT_MS)
 }
 
-pub(super) fn retry_notice(retry: &Retry) -> Notice {
-    let cause = explain(&retry.error_message, None);
+/// With a fallback, Pi gets one retry, and only if neither it nor the endpoint would have that wait long.
+pub(super) fn is_brief(retry: &Retry, refusal: Option<&Refusal>) -> bool {
+    let asked = refusal.and_then(|refusal| refusal.wait).unwrap_or_default();
+    retry.attempt <= 1 && retry.delay_ms.max(asked) <= BRIEF_WAIT_MS
+}
+
+pub(super) fn retry_notice(retry: &Retry, cause: Failure) -> Notice {
     let (attempt, most, seconds) = (retry.attempt, retry.max_attempts, retry.delay_ms / 1000.0);
     let message = format!("{cause}; retry {attempt} of {most} in {seconds:.1} s");
-    Notice::new(NoticeCode::Retry, message)
+    Notice::new(NoticeCode::Retry, message).with_error(cause)
 }
 
 /// Pi refuses these before it reads its input.

@@ -18,9 +18,10 @@ const CONTEXT_WINDOW: u64 = 128_000;
 const MAX_OUTPUT_TOKENS: u64 = 16_384;
 
 pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
+    let servers = setup.mcp_servers.iter().filter(|_| !setup.without_tools);
     let settings = json!({
         "providers": BTreeMap::from_iter(provider(setup)?),
-        "mcpServers": setup.mcp_servers.iter().filter_map(mcp_server).collect::<BTreeMap<_, _>>(),
+        "mcpServers": servers.filter_map(mcp_server).collect::<BTreeMap<_, _>>(),
         "instructions": setup.instructions,
         // A deny rule may cover the file, and a preview goes into the log.
         "previews": !setup.ask_always,
@@ -40,6 +41,9 @@ pub(super) fn prepare(setup: &SessionSetup) -> Result<Launch, Box<Failure>> {
         Some(from) if setup.fork => add(&["--fork", &from.native_id]),
         Some(resume) => add(&["--session-id", &resume.native_id]),
         None => {}
+    }
+    if setup.without_tools {
+        add(&["--no-tools", "--no-mcp"]);
     }
     if setup.base_url.is_some() {
         add(&["--offline", "--provider", ENDPOINT]);

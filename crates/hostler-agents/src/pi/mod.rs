@@ -79,6 +79,7 @@ impl Agent for Pi {
             .with_login_args(owned(&["--no-session", "--no-approve"]))
             .with_options(Vec::from_iter(thinking))
             .with_models_per_workspace(true)
+            .with_reports_cost(true)
             .with_variables(owned(VARIABLES))
             .with_key_variables(owned(&home::KEYS.map(|(variable, _)| variable)))
             .with_home_variable(home::VARIABLE.to_owned())

@@ -105,7 +105,7 @@ impl Session {
                     let text = answer.error_message.as_deref().unwrap_or("Pi gave no reason");
                     failure::explain(text, refusal.as_ref())
                 });
-                turn.is_retry_hopeless = refusal.as_ref().is_some_and(failure::is_hopeless);
+                turn.last_refusal = refusal;
                 if answer.stop_reason == StopReason::Length {
                     let message = "the model stopped at its limit of output tokens";
                     out.report(Notice::new(NoticeCode::Limit, message));
@@ -125,9 +125,15 @@ impl Session {
     fn retry(&mut self, retry: &Retry, out: &mut Output) {
         let Some(turn) = &self.turn else { return };
         self.messages.withdraw(out);
-        match turn.failure.clone().filter(|_| turn.is_retry_hopeless) {
-            Some(failure) => self.stop(failure.into(), out),
-            None => out.report(failure::retry_notice(retry)),
+        let refusal = turn.last_refusal.as_ref();
+        let cause = turn.failure.clone();
+        let cause = cause.unwrap_or_else(|| failure::explain(&retry.error_message, refusal));
+        if refusal.is_some_and(failure::is_hopeless)
+            || (self.has_fallback && !failure::is_brief(retry, refusal))
+        {
+            self.stop(cause.into(), out);
+        } else {
+            out.report(failure::retry_notice(retry, cause));
         }
     }
 

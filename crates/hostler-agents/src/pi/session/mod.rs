@@ -26,6 +26,7 @@ const NOTHING_TO_COMPACT: &[&str] = &["Nothing to compact", "Already compacted"]
 pub(super) struct Session {
     resume: Option<Resume>,
     is_fork: bool,
+    has_fallback: bool,
     /// Why the session in `resume` cannot go on.
     lost: Option<String>,
     /// As the extension last told it. None while the extension is not loaded.
@@ -80,7 +81,8 @@ struct Turn {
     failure: Option<Failure>,
     /// The response to the model call in hand.
     refusal: Option<Refusal>,
-    is_retry_hopeless: bool,
+    /// The response behind `failure`.
+    last_refusal: Option<Refusal>,
     meter: Meter,
 }
 
@@ -136,6 +138,7 @@ impl Session {
         Self {
             resume: setup.resume.clone(),
             is_fork: setup.fork,
+            has_fallback: setup.has_fallback,
             lost: None,
             place: None,
             id: None,

@@ -73,6 +73,20 @@ fn a_slow_answer_after_a_retry_is_no_dead_endpoint() {
 }
 
 #[test]
+fn with_a_fallback_retries_end_within_seconds() {
+    let own = setup().with_has_fallback(true);
+    assert!(gave_up(opened(&own).frame(retry(Some(429))).wait(4000)));
+    for status in [None, Some(503)] {
+        let mut session = opened(&own);
+        assert!(!gave_up(session.frame(retry(status)).wait(4000)));
+        assert!(gave_up(session.frame(retry(status))));
+    }
+    let session = opening(&at_endpoint("https://a.test").with_has_fallback(true));
+    let config = &calls(&session, "thread/start")[0]["params"]["config"];
+    assert_eq!(config["model_providers.hostler"]["stream_max_retries"], 2);
+}
+
+#[test]
 fn a_refusal_is_final_only_where_no_retry_can_help() {
     let endpoint = at_endpoint("https://a.test");
     for (setup, status, is_final) in [

@@ -132,6 +132,29 @@ fn an_errors_text_gives_its_category() {
 }
 
 #[test]
+fn with_a_fallback_only_one_brief_retry_is_waited_for() {
+    for (has_fallback, attempt, asked_ms, is_stopped) in [
+        (true, 1, 0, false),
+        (true, 2, 0, true),
+        (true, 1, 60_000, true),
+        (false, 3, 60_000, false),
+    ] {
+        let mut session = greeted(&setup().with_has_fallback(has_fallback));
+        session.frame(response("2", &json!({"disposition": "started"})));
+        session.frame(news(&json!({"type": "refused", "status": 429, "wait": asked_ms, "now": 0})));
+        let message = json!({"role": "assistant", "content": [], "stopReason": "error", "errorMessage": "no"});
+        session.frame(json!({"type": "message_end", "message": message})).clear();
+        session.frame(json!({"type": "auto_retry_start", "attempt": attempt, "maxAttempts": 3, "delayMs": 2000, "errorMessage": "no"}));
+        let cause = match session.reports().last() {
+            Some(Report::Notice(notice)) if !is_stopped => *notice.error.clone().unwrap(),
+            _ => session.frame(settled()).failure(),
+        };
+        assert_eq!(sent_types(&session).contains(&"abort"), is_stopped);
+        assert_eq!(cause.category, ErrorCategory::RateLimit);
+    }
+}
+
+#[test]
 fn an_mcp_servers_token_arrived_as_written() {
     let recording = include_str!("../../recordings/pi/mcp.jsonl");
     assert!(recording.contains(&format!("pong {}", hostler_mock::fingerprint("!made-$HOME"))));

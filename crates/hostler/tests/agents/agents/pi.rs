@@ -50,3 +50,14 @@ fn a_key_without_a_base_url_goes_to_the_models_provider_and_nowhere_else() {
         assert_eq!(stage.read(path), *content);
     }
 }
+
+#[test]
+fn both_instruction_files_load_and_a_title_is_made_without_tools() {
+    let stage = Stage::new(pi());
+    stage.write("work/AGENTS.md", "MARK-agents");
+    stage.write("work/CLAUDE.md", "MARK-claude");
+    assert_eq!(stage.run(&["[[recall]]"]).exits(0).events().text(), "MARK-agents MARK-claude");
+    stage.hostler(&["rename", "last", "--generate"]).exits(0);
+    let offers_tools = |request: &str| request.contains(r#""tools":[{"#);
+    assert_eq!(stage.requests().lines().map(offers_tools).collect::<Vec<_>>(), [true, false]);
+}
