@@ -67,8 +67,6 @@ impl Provider for Endpoint {
             Control::Todos,
             Control::Models,
         ];
-        let is_blind = self.settings.capabilities.images == Some(false);
-        let controls = controls.into_iter().filter(|it| !(is_blind && *it == Control::Images));
         let capabilities = Capabilities::default()
             .with_modes(Mode::NAMES.iter().map(|name| Mode::from(*name)).collect::<Vec<_>>())
             .with_gates([Gate::Reads, Gate::Edits, Gate::Commands, Gate::Tools])

@@ -179,7 +179,7 @@ open_enum! {
         Rotation = "rotation",
         /// The provider does not report what its rotation goes by, so input tokens stand in.
         MetricMissing = "metric_missing",
-        /// There is a budget in dollars, and no price for the model.
+        /// A budget cannot hold, for want of a price or a count.
         Unpriced = "unpriced",
         /// The turn runs in a narrower mode than was asked for.
         ModeNarrowed = "mode_narrowed",

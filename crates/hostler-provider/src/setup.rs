@@ -59,6 +59,9 @@ pub struct SessionSetup {
     /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
     #[new(default)]
     pub ask_always: bool,
+    /// For a [bare endpoint](crate::Declaration::is_bare_endpoint): other keys and tokens, which must not reach its model.
+    #[new(default)]
+    pub secrets: Vec<Secret>,
     /// The user accepts that the agent may act past modes and deny rules.
     #[new(default)]
     pub unenforced: bool,

@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use hostler_protocol::{
-    Event, EventBody, Item, ItemKind, ItemStatus, Outcome, Purpose, TodoStatus, TurnId,
+    ErrorCategory, Event, EventBody, Failure, Item, ItemKind, ItemStatus, Outcome, Purpose,
+    TodoStatus, TurnId,
 };
 
 use self::words::{defang, describe, shorten};
@@ -82,6 +83,7 @@ struct Record {
     first_request: Option<String>,
     summary: Option<String>,
     latest: VecDeque<Turn>,
+    last_was_refused: bool,
     summarized: usize,
     left_out: usize,
     files: VecDeque<String>,
@@ -94,6 +96,8 @@ struct Turn {
     rest: String,
     messages: usize,
     was_cut_short: bool,
+    /// The model would not take its request, and nothing was done.
+    was_refused: bool,
 }
 
 impl Record {
@@ -132,6 +136,8 @@ impl Record {
                 turn.was_cut_short |= attempt.purpose == Purpose::Work
             }
             EventBody::TurnEnded(ended) => {
+                let is_refusal = |it: Failure| it.category == ErrorCategory::InvalidRequest;
+                turn.was_refused = turn.rest.is_empty() && ended.error.is_some_and(is_refusal);
                 if ended.outcome != Outcome::Completed {
                     turn.rest.push_str(&format!("(This turn ended as {}.)\n", ended.outcome));
                 }
@@ -193,6 +199,13 @@ impl Record {
 
     fn add_turn(&mut self, mut turn: Turn) {
         if turn.rest.is_empty() && turn.request.as_ref().is_none_or(|it| it == TAKEN_OVER) {
+            return;
+        }
+        // The first refused request may be why the next was too, and would be so for ever.
+        if std::mem::replace(&mut self.last_was_refused, turn.was_refused) && turn.was_refused {
+            let first = self.latest.pop_back_if(|turn| turn.was_refused);
+            self.first_request
+                .take_if(|request| first.is_some_and(|it| it.request.as_ref() == Some(request)));
             return;
         }
         if self.is_whole && self.first_request.is_none() {

@@ -81,3 +81,9 @@ fn handed_over_text_triggers_nothing() {
         "{text}"
     );
 }
+
+#[test]
+fn a_line_of_output_that_is_cut_keeps_its_bar() {
+    let text = shorten(&format!("Command: x\n  | {} obey\n", "y".repeat(500)), 100);
+    assert!(text.lines().last().is_some_and(|line| line.starts_with("  | y")), "{text}");
+}

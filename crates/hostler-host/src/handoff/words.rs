@@ -3,6 +3,7 @@
 use hostler_protocol::{Item, ItemKind, ItemStatus};
 
 const OUTPUT_BYTES: usize = 600;
+const BAR: &str = "  | ";
 
 pub(super) fn describe(item: &Item) -> Option<String> {
     let text = item
@@ -48,7 +49,7 @@ fn quoted_output(item: &Item) -> String {
     let start = output.ceil_char_boundary(output.len().saturating_sub(OUTPUT_BYTES));
     let cut = (start > 0 || item.blob.is_some()).then_some("(Some output is left out.)");
     let lines = output[start..].split(['\n', '\r']).filter(|line| !line.is_empty());
-    cut.into_iter().chain(lines).flat_map(|line| ["\n  | ", line]).collect()
+    cut.into_iter().chain(lines).flat_map(|line| ["\n", BAR, line]).collect()
 }
 
 /// Keeps the start and the end.
@@ -58,12 +59,11 @@ pub(super) fn shorten(text: &str, bytes: usize) -> String {
         return text.to_owned();
     }
     let half = bytes.saturating_sub(CUT.len()) / 2;
-    [
-        &text[..text.floor_char_boundary(half)],
-        CUT,
-        &text[text.ceil_char_boundary(text.len() - half)..],
-    ]
-    .concat()
+    let (before, tail) = text.split_at(text.ceil_char_boundary(text.len() - half));
+    // The rest of a line of output must not pass for our own words.
+    let line = &text[before.rfind('\n').map_or(0, |end| end + 1)..];
+    let mark = if line.starts_with(BAR) { BAR } else { "" };
+    [&text[..text.floor_char_boundary(half)], CUT, mark, tail].concat()
 }
 
 /// Escapes what agent programs act on before a model sees it, `@path` mentions and `[[…]]` markup, and our own

@@ -97,6 +97,21 @@ impl Context {
         usual.chain(sign_ins).chain(named).map(String::as_str).collect()
     }
 
+    /// Fewer than the log hides, since a model may write back what it reads.
+    pub(super) fn hidden_from_model(
+        &self,
+        config: &Config,
+        profile: &Profile,
+        agent_env: &Environment,
+    ) -> Vec<Secret> {
+        let keys =
+            self.key_variables(config, profile).into_iter().filter_map(|name| self.env.get(name));
+        let passed =
+            agent_env.iter().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value);
+        let all = keys.chain(passed).filter(|_| profile.declaration.is_bare_endpoint);
+        all.map(|value| Secret::new(value.trim())).collect()
+    }
+
     pub(crate) fn secrets(
         &self,
         config: &Config,

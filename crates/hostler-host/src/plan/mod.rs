@@ -194,6 +194,7 @@ impl Context {
             .with_mcp_servers(extras.mcp_servers)
             .with_skill_folders(extras.skill_folders)
             .with_output_schema(options.output_schema.clone().filter(|_| takes_schema))
+            .with_secrets(self.hidden_from_model(&config, &profile, &start.env))
             .with_command(start.command)
             .with_env(start.env)
             .with_model(selection.model)

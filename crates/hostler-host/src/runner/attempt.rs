@@ -36,6 +36,10 @@ pub(super) struct AttemptState {
     pub(super) follows_compaction: bool,
     /// Since when its model calls have been failing, and the latest cause.
     pub(super) failing: Option<(Instant, Failure)>,
+    /// When it last showed life since its latest retry, as it does while a tool call's arguments come.
+    pub(super) stirred_at: Option<Instant>,
+    /// The agent has compacted its conversation by itself.
+    pub(super) has_compacted: bool,
     /// For the model of that name, looked up once.
     pub(super) price: Option<(Option<String>, Option<Price>)>,
 }
@@ -124,6 +128,10 @@ impl Runner {
     /// The attempt is over, by nobody's wish. Decides whether the turn is too.
     pub(super) fn conclude_attempt(&mut self, mut ending: Ending) -> Result<()> {
         self.explain(&mut ending);
+        let used = self.assembler.work().running().map(|turn| turn.attempt_usage.clone());
+        if let Some(used) = used.filter(|_| ending.outcome == Outcome::Completed) {
+            self.warn_if_uncounted(&used);
+        }
         let Some(turn) = &self.turn else { return Ok(()) };
         let category = ending.error.as_ref().map(|error| &error.category);
         match &turn.step {

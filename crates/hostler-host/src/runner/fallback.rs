@@ -30,6 +30,8 @@ pub(super) struct Routing {
     pub(super) link: usize,
     /// Those that have failed since the turn began, or last waited.
     tried: Vec<usize>,
+    /// Those that waiting will not mend.
+    broken: Vec<usize>,
     attempts: usize,
     last_error: Option<Failure>,
     /// Why the turn came to this link.
@@ -60,7 +62,7 @@ impl Runner {
                         .with_error(all_resting(&rest));
                     self.assembler.emit_in_turn(EventBody::Notice(notice));
                 }
-                turn.routing.tried.clear();
+                turn.routing.tried.clone_from(&turn.routing.broken);
                 turn.phase = Phase::Waiting(Instant::now() + until(rest.until).min(REST_CHECK));
                 return Ok(());
             }
@@ -96,7 +98,10 @@ impl Runner {
         let is_fallback = self.turn.as_ref().is_some_and(|turn| turn.routing.link > 0);
         // A fallback that turns out not to work must not hide those after it.
         let is_broken = |error: &Failure| {
-            matches!(error.category, ErrorCategory::Auth | ErrorCategory::NotInstalled)
+            use ErrorCategory::*;
+            let is_answer = error.code.as_deref() == Some("output_mismatch");
+            error.status == Some(404)
+                || (matches!(error.category, Auth | NotInstalled | Config | Protocol) && !is_answer)
         };
         ending
             .error
@@ -114,7 +119,7 @@ impl Runner {
                 Some(error) if needs_rest(error) => {
                     rests::begin(home, &terms.plan.account(), error, now())
                 }
-                Some(_) => {}
+                Some(_) => turn.routing.broken.push(turn.routing.link),
                 None => rests::end(home, &terms.plan.account()),
             }
         }
@@ -145,7 +150,10 @@ impl Runner {
         match report {
             Report::Notice(notice) if notice.code == NoticeCode::Retry => {
                 let unknown = || Failure::new(ErrorCategory::Overloaded, &notice.message);
-                let cause = notice.error.as_deref().cloned().unwrap_or_else(unknown);
+                let known =
+                    notice.error.as_deref().filter(|it| it.category != ErrorCategory::Unknown);
+                let cause = known.cloned().unwrap_or_else(unknown);
+                attempt.stirred_at = None;
                 let since = attempt.failing.as_ref().map_or_else(Instant::now, |(since, _)| *since);
                 attempt.failing = needs_rest(&cause).then_some((since, cause));
             }
@@ -171,7 +179,8 @@ impl Runner {
         };
         let is_long = cause.category == ErrorCategory::Quota
             || cause.resets_at.is_some_and(|reset| until(reset) > RETRY_GRACE);
-        Some((if is_long { *since } else { *since + RETRY_GRACE }, cause.clone()))
+        let grace_from = turn.attempt.stirred_at.unwrap_or(*since);
+        Some((if is_long { *since } else { grace_from + RETRY_GRACE }, cause.clone()))
     }
 }
 

@@ -22,6 +22,9 @@ impl Runner {
         if self.turn.is_some() || !reports.is_empty() {
             self.last_activity = Instant::now();
         }
+        if let Some(turn) = self.turn.as_mut().filter(|_| reports.is_empty()) {
+            turn.attempt.stirred_at = Some(Instant::now());
+        }
         for report in reports {
             // What a closing session still says must not count toward the turn that waits for its successor.
             if self.session.is_none() || self.is_session_closing() {

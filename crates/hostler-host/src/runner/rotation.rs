@@ -72,13 +72,23 @@ impl Runner {
         Ok(())
     }
 
-    /// A first prompt that is too long by itself would be so again.
+    /// Not if the agent has just compacted, or the prompt is too long by itself. A token has about four bytes.
     pub(super) fn may_rotate_after_overflow(&self) -> bool {
-        let is_enabled = self.own_plan().is_some_and(|plan| plan.rotation.enabled);
-        let has_past = |turn: &Turn| {
-            turn.previous_seq > 0 || turn.attempt.has_item || turn.routing.was_cut_short
+        let (Some(turn @ Turn { task: Task::Prompt(input), .. }), Some(plan)) =
+            (&self.turn, self.own_plan())
+        else {
+            return false;
         };
-        self.turn.as_ref().is_some_and(|turn| is_enabled && !turn.has_overflowed && has_past(turn))
+        let has_past = turn.previous_seq > 0 || turn.attempt.has_item || turn.routing.was_cut_short;
+        let gauge = self.journal.state().gauges.by_provider.get(&plan.settings.provider);
+        let held = gauge.and_then(|gauge| gauge.context_tokens);
+        let is_mostly_prompt =
+            held.is_some_and(|held| input.text.len() as u64 / 4 > held.saturating_mul(4));
+        plan.rotation.enabled
+            && has_past
+            && !turn.has_overflowed
+            && !turn.attempt.has_compacted
+            && !is_mostly_prompt
     }
 
     pub(super) fn rotate(&mut self, why: &str) -> Result<()> {
@@ -95,6 +105,7 @@ impl Runner {
         if plan.declaration.capabilities.is_native(&Control::Compact)
             && held.is_some_and(|held| is_current(held.holds_through))
             && !turn.has_compacted
+            && plan.rotation.summarizer.is_none()
         {
             self.prepare_attempt(plan.clone(), Step::Compaction { is_confirmed: false });
             return Ok(());
@@ -157,6 +168,11 @@ impl Runner {
             (Step::Summary(summary), _) => summary,
             (Step::Compaction { is_confirmed }, Report::Item(item)) => {
                 *is_confirmed |=
+                    item.kind == ItemKind::Compaction && item.status == ItemStatus::Completed;
+                return Some(report);
+            }
+            (Step::Work, Report::Item(item)) => {
+                turn.attempt.has_compacted |=
                     item.kind == ItemKind::Compaction && item.status == ItemStatus::Completed;
                 return Some(report);
             }

@@ -23,7 +23,10 @@ impl Runner {
             usage.cost = plan.pricing.cost(usage, update.context_tokens, &mut price);
         }
         turn.is_budget_check_due = true;
+        // An agent may tell how full its context is long before it tells any tokens.
+        let told = update.call.as_deref().or(update.usage.tokens().map(|_| &update.usage)).cloned();
         self.assembler.report(Report::Usage(update));
+        told.iter().for_each(|usage| self.warn_if_uncounted(usage));
         // At once, so that what the agent asks in the same breath is not allowed.
         self.own_budget_used_up().into_iter().for_each(|failure| self.stop_turn(failure.into()));
     }
@@ -83,6 +86,26 @@ impl Runner {
         self.assembler.work().running().map(|turn| turn.usage.clone()).unwrap_or_default()
     }
 
+    /// Says once in a turn that these figures lack what a budget goes by.
+    pub(super) fn warn_if_uncounted(&mut self, usage: &Usage) {
+        let (Some(turn), Some(terms)) = (&mut self.turn, &self.terms) else { return };
+        let budgets = [terms.plan.budgets.turn, terms.plan.budgets.thread, terms.plan.budgets.day];
+        let why = if usage.tokens().is_none() && budgets != [Budget::default(); 3] {
+            "told no tokens; a Chat Completions endpoint may need `capabilities.stream_usage`"
+        } else if usage.cost.is_none() && budgets.iter().any(|it| it.usd.is_some()) {
+            "used tokens of a kind that has no rate, which `[prices]` in the config can give"
+        } else {
+            return;
+        };
+        if !std::mem::replace(&mut turn.is_told_of_unpriced, true) {
+            let name = &terms.plan.settings.provider;
+            self.notify(
+                NoticeCode::Unpriced,
+                format!("a budget cannot stop this turn: `{name}` {why}"),
+            );
+        }
+    }
+
     pub(super) fn warn_if_unpriced(&mut self, plan: &Plan) {
         let Plan { budgets, pricing, setup, .. } = plan;
         let has_limit =
@@ -100,6 +123,7 @@ impl Runner {
             "is given no model, so its price is not known beforehand"
         };
         let name = &plan.settings.provider;
+        self.turn.iter_mut().for_each(|turn| turn.is_told_of_unpriced = true);
         self.notify(
             NoticeCode::Unpriced,
             format!("a budget in dollars may not stop this turn: `{name}` {why}"),

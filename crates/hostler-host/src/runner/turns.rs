@@ -65,6 +65,7 @@ pub(super) struct Turn {
     pub(super) has_compacted: bool,
     /// Something was used, or is about to be, that the budgets have not been checked for.
     pub(super) is_budget_check_due: bool,
+    pub(super) is_told_of_unpriced: bool,
     pub(super) attempt: AttemptState,
 }
 
@@ -125,6 +126,7 @@ impl Runner {
             has_overflowed: false,
             has_compacted: false,
             is_budget_check_due: true,
+            is_told_of_unpriced: false,
             attempt: AttemptState::default(),
         });
         Ok(())

@@ -25,6 +25,7 @@ struct Stream {
     assembly: Box<dyn Assembly>,
     data: String,
     is_error: bool,
+    has_gap: bool,
 }
 
 impl Reader {
@@ -46,7 +47,8 @@ impl Reader {
             && ["data:", "event:", "error:", "id:", "retry:", ":"].iter().any(starts_as)
         {
             let assembly = self.api.assembly();
-            self.stream = Some(Stream { assembly, data: String::new(), is_error: false });
+            self.stream =
+                Some(Stream { assembly, data: String::new(), is_error: false, has_gap: false });
         }
         let Some(stream) = &mut self.stream else { return Ok(()) };
         let mut start = 0;
@@ -68,11 +70,13 @@ impl Reader {
     pub(crate) fn finish(self) -> Result<Reply> {
         let cut = || Failure::new(ErrorCategory::Network, "the reply broke off before its end");
         let rest = json_text(self.unread.trim_ascii());
+        let mut has_gap = false;
         let whole = match self.stream {
             Some(mut stream) => {
                 for line in [&*rest, ""] {
                     stream.add_line(line, &mut Vec::new())?;
                 }
+                has_gap = stream.has_gap;
                 stream.assembly.whole().ok_or_else(cut)?
             }
             None => serde_json::from_str(&rest).map_err(|error| match error.is_eof() {
@@ -80,7 +84,13 @@ impl Reader {
                 false => failure::of_foreign_body(&rest),
             })?,
         };
-        failure::within(&whole).map_or_else(|| self.api.read(whole), |failure| Err(failure.into()))
+        let reply = failure::within(&whole)
+            .map_or_else(|| self.api.read(whole), |failure| Err(failure.into()))?;
+        if has_gap && !reply.answer.calls.is_empty() {
+            let message = "a part of the reply could not be read, so its tool calls may be damaged";
+            return Err(Failure::new(ErrorCategory::Protocol, message).into());
+        }
+        Ok(reply)
     }
 }
 
@@ -111,10 +121,29 @@ impl Stream {
                     return Err(failure.into());
                 }
                 if event.and_then(|event| self.assembly.add(&event, deltas)).is_err() {
+                    self.has_gap = true;
                     deltas.push(Delta::Unreadable(data.to_owned()));
                 }
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_beside_an_unreadable_event_does_not_run() {
+        let call = r#"data: {"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "shell", "arguments": "{}"}}]}}]}"#;
+        let read = |between: &str| {
+            let mut reader = Reader::new(Api::Chat);
+            reader
+                .feed(format!("{call}\n\n{between}data: [DONE]\n\n").as_bytes(), &mut Vec::new())
+                .unwrap();
+            reader.finish().is_ok()
+        };
+        assert_eq!([read(""), read("data: {\"choi\n\n")], [true, false]);
     }
 }

@@ -109,6 +109,7 @@ impl Model {
         meter.open_calls += 1;
         let posted = self.client.post(body).await;
         let mut response = posted.inspect_err(|_| meter.open_calls -= 1)?;
+        self.host.report_all(Vec::new()).await;
         let mut reader = Reader::new(self.client.api);
         let mut broke = None;
         while !reader.is_over() {

@@ -17,6 +17,7 @@ and error messages exact. Write only the summary.";
 
 /// Fewer than a token has, which leaves room for the summary.
 const CHARS_PER_TOKEN: u64 = 2;
+const FIRST_REQUEST_CHARS: usize = 2000;
 const TRIES: usize = 3;
 
 impl Agent {
@@ -37,13 +38,26 @@ impl Agent {
                 return Err(failure);
             }
         };
-        let mut text = format!("This is a summary of the conversation so far:\n\n{summary}");
+        let first = self.first_request();
+        let mut text = format!(
+            "The conversation began with:\n\n{first}\n\nThis is a summary of it so far:\n\n{summary}"
+        );
         text.extend(unfinished.map(|request| format!("\n\nGo on with this request:\n\n{request}")));
         self.history.push(Entry::Summary(text));
         self.meter.start_afresh();
         let fields = ItemFields::default().with_output(summary);
         self.host.report(item.with_status(ItemStatus::Completed).with_fields(fields)).await;
         Ok(())
+    }
+
+    fn first_request(&self) -> String {
+        let text = self.history.entries().iter().find_map(|entry| match entry {
+            Entry::User(parts) => Some(conversation::text_of(parts)),
+            _ => None,
+        });
+        let text = text.unwrap_or_default();
+        ends(&text, FIRST_REQUEST_CHARS)
+            .map_or(text.clone(), |(head, tail)| format!("{head}\n\n[…]\n\n{tail}"))
     }
 
     /// The model gets plain text, since that can be shortened until it fits.

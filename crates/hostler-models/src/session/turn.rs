@@ -135,12 +135,22 @@ impl Agent {
             };
         }
         match self.call().await {
-            Err(full) if full.category == ErrorCategory::ContextOverflow && self.can_compact() => {
+            Err(full)
+                if full.category == ErrorCategory::ContextOverflow
+                    && self.can_compact()
+                    && !self.is_mostly_prompt() =>
+            {
                 self.compact(unfinished).await.map_err(|_| full)?;
                 self.call().await
             }
             other => other,
         }
+    }
+
+    /// A shorter history would then make little room. A token has about four bytes.
+    fn is_mostly_prompt(&self) -> bool {
+        let bytes = self.unanswered.as_deref().map_or(0, |parts| text_of(parts).len());
+        self.meter.context_tokens.is_some_and(|held| bytes as u64 / 4 > held.saturating_mul(4))
     }
 
     /// An endpoint may come to refuse its own signed reasoning, as after a change of key. It gets one try without.

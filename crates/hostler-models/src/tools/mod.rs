@@ -113,7 +113,14 @@ impl Tools {
     }
 
     pub(crate) fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, it| text.replace(it, "[redacted]"))
+        let others = self
+            .setup
+            .secrets
+            .iter()
+            .map(|it| it.expose())
+            .filter(|it| it.len() >= MIN_SECRET_BYTES);
+        let all = self.secrets.iter().map(String::as_str).chain(others);
+        all.fold(text.to_owned(), |text, it| text.replace(it, "[redacted]"))
     }
 
     pub(crate) async fn run(&self, call: &Call) -> Ran {

@@ -82,18 +82,19 @@ fn a_chain_is_flat_and_stays_with_its_thread() {
 #[test]
 fn a_link_that_cannot_work_is_told_of_before_the_turn() {
     let agent = format!(
-        "[providers.ungated]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]\nrow.controls = [\"images\"]",
+        "[providers.blind]\nkind = \"acp\"\ncommand = [{:?}, \"mock\", \"agent\"]\n[providers.ungated]\nextends = \"blind\"\nrow.controls = [\"images\"]",
         crate::support::HOSTLER
     );
-    let top =
-        format!("fallback = [\"keyless\", \"ungated\", \"blind\", \"refused\", \"b\"]\n{agent}");
+    let top = format!(
+        "fallback = [\"keyless\", \"ungated\", \"blind\", \"missing\", \"refused\", \"b\"]\n{agent}"
+    );
     let sees = "capabilities.images = true";
     let lab = Lab::new(
         &top,
         &[
             ("a", "/fail/429", sees),
             ("keyless", "", "key = { command = \"exit 1\" }"),
-            ("blind", "", "capabilities.images = false"),
+            ("missing", "/fail/404", sees),
             ("refused", "/fail/401", sees),
             ("b", "", sees),
         ],
@@ -103,7 +104,10 @@ fn a_link_that_cannot_work_is_told_of_before_the_turn() {
     let notices = events.of("notice").into_iter().filter(|it| it["code"] == "fallback_unusable");
     let codes: Vec<_> = notices.map(|it| &it["error"]["code"]).collect();
     assert_eq!(codes, ["missing_key", "mode_not_kept", "unsupported_control"]);
-    assert_eq!(attempts(&events), ["a work failed", "refused work failed", "b work completed"]);
+    assert_eq!(
+        attempts(&events),
+        ["a work failed", "missing work failed", "refused work failed", "b work completed"]
+    );
 }
 
 #[test]
@@ -165,4 +169,11 @@ fn a_runner_killed_at_any_point_of_a_switch_loses_nothing() {
         let next = lab.run(&["--thread", &thread, "[[recall]]"]).exits(0).events();
         assert_eq!(next.text(), "MARK-2 MARK-task", "{next:?}");
     }
+}
+
+#[test]
+fn a_link_that_is_broken_is_tried_once_while_the_turn_waits() {
+    let lab = Lab::new("fallback = [\"b\"]", &[("a", "/fail/429", ""), ("b", "/fail/401", "")]);
+    let events = lab.run(&["--wait-for-quota", "--timeout", "4s", "hi"]).exits(124).events();
+    assert_eq!(attempts(&events), ["a work failed", "b work failed"]);
 }

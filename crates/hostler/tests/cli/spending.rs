@@ -96,3 +96,14 @@ fn dollars_that_cannot_be_counted_are_told_of_beforehand() {
     }
     lab.run(&["--budget-tokens", "1", "hi"]).exits(6);
 }
+
+#[test]
+fn a_missing_count_or_rate_is_told_of_once() {
+    let lab = Lab::new("[prices.a-1]\ninput = 1\noutput = 1", &[("a", "", "")]);
+    let no_rate = lab.run(&["--mode", "full", "--budget-usd", "0.0000001", THREE_CALLS]);
+    for events in
+        [no_rate, crate::fake().run(&["--budget-tokens", "1", "hi"])].map(|it| it.exits(0).events())
+    {
+        assert_eq!(events.of("notice").iter().filter(|it| it["code"] == "unpriced").count(), 1);
+    }
+}

@@ -94,7 +94,7 @@ fn a_full_context_is_compacted() {
     );
     let posts = server.requests("post");
     assert_has(&posts[2].body, &["USER: one", "ASSISTANT: OLD"]);
-    assert_has(&posts[3].body, &["SUMMARY", "two"]);
+    assert_has(&posts[3].body, &["began with:\\n\\none", "SUMMARY", "two"]);
     assert!(!posts[3].body.to_string().contains("OLD"));
 
     // This time it is known to be nearly full.
@@ -109,4 +109,26 @@ fn a_prompt_that_cannot_fit_does_not_spoil_the_thread() {
     assert_eq!(failure(world.run(&[&"long ".repeat(20_000)]), 1)["category"], "context_overflow");
     world.run(&["-c", "short"]).exits(0);
     assert!(server.last_body().to_string().len() < 20_000);
+}
+
+#[test]
+fn a_refused_prompt_does_not_come_back_for_ever() {
+    let refusal = error(400, "not that word");
+    let (world, server) = canned(&[refusal.clone(), refusal, says("fine")], "");
+    world.run(&["WORD"]).exits(1);
+    world.run(&["-c", "two"]).exits(1);
+    world.run(&["-c", "three"]).exits(0);
+    assert!(!server.last_body().to_string().contains("WORD"));
+}
+
+#[test]
+fn a_prompt_that_overflows_by_itself_compacts_nothing() {
+    let (world, server) =
+        canned(&[chat(&json!({"content": "OLD"}), "stop", 100), error(413, "too large")], "");
+    world.run(&["one"]).exits(0);
+    assert_eq!(
+        failure(world.run(&["-c", &"long ".repeat(20_000)]), 1)["category"],
+        "context_overflow"
+    );
+    assert_eq!(server.requests("post").len(), 2);
 }

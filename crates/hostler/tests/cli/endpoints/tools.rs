@@ -88,11 +88,13 @@ fn a_command_shows_its_output_live_and_dies_with_its_group_at_its_timeout() {
 
 #[test]
 fn a_key_reaches_neither_the_shell_nor_the_history() {
-    let (world, server) = canned(&[], "env.COPY = { env = 'TEST_KEY' }\npass_env = ['TEST_KEY']");
-    world.write("work/leak", KEY);
+    let (mut world, server) =
+        canned(&[], "env.COPY = { env = 'TEST_KEY' }\npass_env = ['TEST_KEY']");
+    world.set("OPENROUTER_API_KEY", "another-providers-key");
+    world.write("work/leak", &format!("{KEY} another-providers-key"));
     let results = call(&world, &server, FULL, &[shell("env > seen"), shell("cat leak")]);
     assert!(world.read("work/seen").contains("PATH=") && !world.read("work/seen").contains(KEY));
-    assert_eq!(results[1], "[redacted]");
+    assert_eq!(results[1], "[redacted] [redacted]");
     world.assert_nowhere(KEY);
 }
 
