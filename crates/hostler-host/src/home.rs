@@ -69,6 +69,16 @@ impl Home {
         self.state.join("slots")
     }
 
+    /// Has a file for each thread key.
+    pub(crate) fn keys(&self) -> PathBuf {
+        self.state.join("keys")
+    }
+
+    /// Agents work in these, so they are none of [`Self::own_paths`].
+    pub(crate) fn worktrees(&self) -> PathBuf {
+        self.state.join("worktrees")
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }
@@ -96,6 +106,7 @@ impl Home {
             self.index_file(),
             self.threads(),
             self.live(),
+            self.keys(),
         ]
     }
 

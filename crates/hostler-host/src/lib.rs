@@ -28,6 +28,7 @@ mod store;
 mod trust;
 mod wildcard;
 mod wire;
+mod worktree;
 
 pub use catalog::{Chore, ChoreKind, Lookup};
 pub use client::{Accepted, Client, Events};

@@ -56,6 +56,10 @@ pub struct TurnOptions {
     pub detach: bool,
     /// Although it is detached, somebody waits for it, as in a chat. The config's `[background]` does not apply.
     pub attended: bool,
+    /// For `Client::start`: the turn goes to the thread with this key, which is made only if there is none. Any text.
+    pub thread_key: Option<String>,
+    /// A new thread gets a git worktree and branch of its own, from the commit that its folder is at.
+    pub worktree: bool,
     /// Whether the agent gets tools to hand work to child threads, in place of the config's choice. It stays with the
     /// thread, and needs a runner program.
     pub delegation: Option<bool>,
@@ -89,8 +93,10 @@ pub enum OnRequest {
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct ThreadFilter {
-    /// Only those of this folder.
+    /// Only those that work in this folder, or were begun there.
     pub cwd: Option<PathBuf>,
+    /// Only the one with this key.
+    pub thread_key: Option<String>,
     /// Only those that are archived, or only the others, which is the default. `None` gives both.
     pub archived: Option<bool>,
     /// Also the child threads that agents started, which is the default.
@@ -101,6 +107,6 @@ pub struct ThreadFilter {
 
 impl Default for ThreadFilter {
     fn default() -> Self {
-        Self { cwd: None, archived: Some(false), delegates: true, limit: 50 }
+        Self { cwd: None, thread_key: None, archived: Some(false), delegates: true, limit: 50 }
     }
 }

@@ -46,7 +46,9 @@ pub use request::{
     Request, RequestKind, RequestOutcome, Scope, UnansweredReason,
 };
 pub use spending::{Budget, UsageGroup, UsageTotal};
-pub use thread::{Delegator, Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus};
+pub use thread::{
+    Delegator, Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus, Worktree,
+};
 pub use time::Timestamp;
 pub use turn::{Attempt, AttemptStarted, Outcome, Purpose, TurnEnded, TurnOrigin, TurnStarted};
 pub use usage::{Cost, CostSource, Usage, UsageUpdate};

@@ -42,6 +42,14 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub persona: Option<String>,
+    /// What a program outside knows it by. No other thread has the same, not even a fork.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread_key: Option<String>,
+    /// The git worktree that `cwd` is in, if hostler made one. Forks and delegates share it.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Box<Worktree>>,
     /// It takes no turn, and is left out of lists.
     #[new(default)]
     #[serde(default)]
@@ -67,6 +75,28 @@ pub struct Delegator {
     pub thread: Option<ThreadId>,
     /// How many delegations lead to the child.
     pub depth: u64,
+}
+
+impl ThreadSettings {
+    /// The folder in which the thread was begun. Trust and grants go by this one.
+    pub fn origin(&self) -> &str {
+        self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.origin)
+    }
+}
+
+/// A git worktree and branch of a thread's own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct Worktree {
+    /// Its top folder.
+    pub path: String,
+    pub branch: String,
+    /// The commit that the branch began at.
+    pub base: String,
+    /// The git folder that all of the repository's worktrees share.
+    pub git_dir: String,
+    /// The folder in which the thread was begun.
+    pub origin: String,
 }
 
 mod empty_as_null {

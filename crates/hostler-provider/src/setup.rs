@@ -68,6 +68,9 @@ pub struct SessionSetup {
     /// The folder's own hooks and agent settings may load.
     #[new(default)]
     pub trusted: bool,
+    /// A sandbox that lets commands change `cwd` must let them change these too, or they could not commit. They exist.
+    #[new(default)]
+    pub writable_folders: Vec<PathBuf>,
     /// Work may outlive its turn. When false, the session is closed right after the turn.
     #[new(default)]
     pub background: bool,

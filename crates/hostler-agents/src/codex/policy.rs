@@ -1,5 +1,7 @@
 //! hostler's modes in Codex's terms.
 
+use std::path::PathBuf;
+
 use hostler_protocol::Mode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -34,6 +36,8 @@ pub(super) enum Sandbox {
 pub(super) struct SandboxPolicy {
     #[serde(rename = "type")]
     kind: String,
+    #[serde(rename = "writableRoots", skip_serializing_if = "Option::is_none")]
+    writable_roots: Option<Vec<PathBuf>>,
     #[serde(flatten)]
     options: Map<String, Value>,
 }
@@ -77,14 +81,26 @@ impl Sandbox {
     }
 
     /// Keeps the writable roots and network access that the user configured for this kind of sandbox.
-    pub(super) fn for_turn(self, configured: Option<&SandboxPolicy>) -> SandboxField {
+    pub(super) fn for_turn(
+        self,
+        configured: Option<&SandboxPolicy>,
+        writable: &[PathBuf],
+    ) -> SandboxField {
         let kind = match self {
             Self::Reading => return self.for_thread(),
             Self::WorkspaceWrite => "workspaceWrite",
             Self::DangerFullAccess => "dangerFullAccess",
         };
-        let plain = || SandboxPolicy { kind: kind.to_owned(), options: Map::new() };
+        let plain =
+            || SandboxPolicy { kind: kind.to_owned(), writable_roots: None, options: Map::new() };
         let configured = configured.filter(|policy| policy.kind == kind);
-        SandboxField::SandboxPolicy(configured.cloned().unwrap_or_else(plain))
+        let mut policy = configured.cloned().unwrap_or_else(plain);
+        if self == Self::WorkspaceWrite && !writable.is_empty() {
+            let roots = policy.writable_roots.get_or_insert_default();
+            // A resumed thread may report those of its last turn.
+            roots.retain(|root| !writable.contains(root));
+            roots.extend_from_slice(writable);
+        }
+        SandboxField::SandboxPolicy(policy)
     }
 }

@@ -120,7 +120,7 @@ impl Session {
             input,
             approval_policy: policy.approval,
             approvals_reviewer: REVIEWER,
-            sandbox: policy.sandbox.for_turn(root.sandbox.as_ref()),
+            sandbox: policy.sandbox.for_turn(root.sandbox.as_ref(), &self.setup.writable_folders),
             collaboration_mode: json!({
                 "mode": if turn.mode == Mode::Plan { "plan" } else { "default" },
                 "settings": {"model": root.model, "reasoning_effort": effort},

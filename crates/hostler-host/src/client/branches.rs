@@ -37,6 +37,7 @@ impl Client {
         let settings = settings
             .with_archived(false)
             .with_delegated_by(None)
+            .with_thread_key(None)
             .with_parent(Parent::new(id.clone(), last));
         let (source, fork) = (self.files(id)?, self.new_files());
         let fork_id = fork.id.clone();

@@ -3,8 +3,11 @@
 mod branches;
 mod catalog;
 mod controls;
+mod diff;
 mod events;
 mod link;
+mod removal;
+mod start;
 mod threads;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +29,7 @@ use crate::options::TurnOptions;
 use crate::plan::{Context, Mandate};
 use crate::registry::Registry;
 use crate::runner::Launcher;
-use crate::store::{Journal, Receipt, ThreadFiles};
+use crate::store::{Receipt, ThreadFiles};
 use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
 use crate::{schema, trust};
 
@@ -133,25 +136,6 @@ impl Client {
         grants::remove(&self.context.home, grant)
     }
 
-    /// Makes a thread and starts its first turn. If the prompt is refused, no thread is left.
-    pub async fn start(
-        &self,
-        settings: ThreadSettings,
-        prompt: &str,
-        options: &TurnOptions,
-    ) -> Result<Accepted> {
-        let submission = self.submission(&settings, Some(prompt), options).await?;
-        let files = self.new_files();
-        Journal::create(&files, settings)?;
-        match self.submit(&files.id, submission).await {
-            Ok(accepted) => Ok(Accepted { after: 0, ..accepted }),
-            Err(refusal) => {
-                self.remove(&files.id, false).await.ok();
-                Err(refusal)
-            }
-        }
-    }
-
     /// Starts a turn, or queues it behind the running one.
     pub async fn prompt(
         &self,
@@ -160,6 +144,14 @@ impl Client {
         options: &TurnOptions,
     ) -> Result<Accepted> {
         let current = self.thread(id).await?.settings;
+        if options.worktree && current.worktree.is_none() {
+            let message = format!("thread {id} has no worktree, and a thread stays in its folder");
+            return Err(mistake(
+                "no_worktree",
+                message,
+                "leave out --worktree, or start a new thread",
+            ));
+        }
         self.submit(id, self.submission(&current, Some(prompt), options).await?).await
     }
 

@@ -1,23 +1,16 @@
-//! Finding, reading and removing threads. None of this starts a runner.
+//! Finding and reading threads. None of this starts a runner.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use hostler_protocol::{Blob, Thread, ThreadId, Timestamp, TurnId, UsageGroup, UsageTotal};
-use tokio::time::{sleep, timeout};
 
 use super::Client;
-use super::link::{Call, LOCK_PAUSE};
-use crate::error::{Doing, Result, blocking, mistake};
+use crate::error::{Result, blocking, mistake};
 use crate::home::Home;
 use crate::options::ThreadFilter;
 use crate::recovery;
-use crate::store::{Lock, ThreadFiles, ThreadState, index, ledger, thread_not_found};
-use crate::wire::Order;
-
-/// A cancel, and then the agent's close.
-const REMOVE_LIMIT: Duration = Duration::from_secs(20);
+use crate::store::{ThreadFiles, ThreadKey, ThreadState, index, ledger, thread_not_found};
 
 impl Client {
     /// `text` is an id, the start of one, or `last`, which is never a delegate.
@@ -59,6 +52,11 @@ impl Client {
     pub async fn threads(&self, filter: &ThreadFilter) -> Result<Vec<Thread>> {
         let (home, mut filter) = (self.context.home.clone(), filter.clone());
         filter.cwd = filter.cwd.map(|cwd| std::fs::canonicalize(&cwd).unwrap_or(cwd));
+        if let Some(key) = &filter.thread_key {
+            let Some(id) = ThreadKey::new(&home, key)?.find().await? else { return Ok(Vec::new()) };
+            let found = [self.thread(&id).await?].into_iter().filter(|it| passes(it, &filter));
+            return Ok(found.take(filter.limit).collect());
+        }
         blocking(move || list(&home, &filter)).await
     }
 
@@ -77,45 +75,9 @@ impl Client {
         ThreadFiles { home: self.context.home.clone(), id: id.clone() }.blobs().join(&blob.id)
     }
 
-    /// Deletes a thread's log and files. With `force`, a turn that is open is cancelled first.
-    pub async fn remove(&self, id: &ThreadId, force: bool) -> Result<()> {
-        let files = self.files(id)?;
-        // A log that cannot be read can still be removed.
-        if !force && self.state(id).await.is_ok_and(|state| !state.work.turns.is_empty()) {
-            let hint = format!("cancel it with `hostler cancel {id}`, or add --force");
-            return Err(mistake("thread_busy", format!("thread {id} is running a turn"), hint));
-        }
-        let lock = timeout(REMOVE_LIMIT, evict_runner(&files))
-            .await
-            .doing("stop the thread's runner")??;
-        blocking(move || {
-            // This ends what a dead runner left. Failing that, the lock is taken anew.
-            let journal = recovery::open(lock);
-            let _lock = if journal.is_ok() { None } else { Lock::try_take(&files)? };
-            // Without its log, nobody who gets at the lock while the folder goes can use the thread.
-            std::fs::remove_file(files.log()).ok();
-            fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
-            std::fs::remove_file(files.live_mark()).ok();
-            // Last, since it needs room on the disk. A row with no thread is never listed.
-            index::remove(&files.home, &files.id).ok();
-            Ok(())
-        })
-        .await
-    }
-
     pub(super) async fn state(&self, id: &ThreadId) -> Result<ThreadState> {
         let files = self.files(id)?;
         blocking(move || recovery::current_state(&files)).await
-    }
-}
-
-async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {
-    loop {
-        if let Some(lock) = Lock::try_take(files)? {
-            return Ok(lock);
-        }
-        Call::new(files.clone(), Order::Leave).send(None).await?;
-        sleep(LOCK_PAUSE).await;
     }
 }
 
@@ -133,13 +95,16 @@ fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     indexed.retain(|row| {
         home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id)
     });
-    threads.retain(|Thread { settings, .. }| {
-        filter.cwd.as_ref().is_none_or(|cwd| Path::new(&settings.cwd) == cwd)
-            && filter.archived.is_none_or(|archived| settings.archived == archived)
-            && (filter.delegates || settings.delegated_by.is_none())
-    });
+    threads.retain(|thread| passes(thread, filter));
     threads.extend(indexed);
     threads.sort_by_key(|thread| Reverse(thread.prompted_at));
     threads.truncate(filter.limit);
     Ok(threads)
+}
+
+fn passes(Thread { settings, .. }: &Thread, filter: &ThreadFilter) -> bool {
+    let folders = [settings.cwd.as_str(), settings.origin()].map(Path::new);
+    filter.cwd.as_deref().is_none_or(|cwd| folders.contains(&cwd))
+        && filter.archived.is_none_or(|archived| settings.archived == archived)
+        && (filter.delegates || settings.delegated_by.is_none())
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hostler_protocol::{
     Control, Delegator, Gate, Mode, Notice, NoticeCode, ProviderStatus, ThreadId, ThreadSettings,
+    Worktree,
 };
 use hostler_provider::{Environment, McpServer, McpTransport};
 
@@ -22,6 +23,7 @@ pub(crate) struct Mandate {
     context: Context,
     program: Option<PathBuf>,
     cwd: PathBuf,
+    worktree: Option<Box<Worktree>>,
     widest_mode: Mode,
     /// What the delegator's own agent asks about.
     gates: Vec<Gate>,
@@ -73,6 +75,7 @@ impl Planner {
             context: self.context.clone(),
             program: self.program.clone(),
             cwd: PathBuf::from(&plan.settings.cwd),
+            worktree: plan.settings.worktree.clone(),
             widest_mode: without_plan(plan.policy.mode().clone()),
             gates: plan.declaration.capabilities.gates.clone(),
             delegator: Delegator::new(Some(thread.clone()), plan.child_depth()),
@@ -107,6 +110,7 @@ impl Mandate {
             context,
             program,
             cwd: cwd.to_owned(),
+            worktree: None,
             widest_mode: without_plan(mode),
             gates: vec![Gate::Edits, Gate::Commands],
             delegator: Delegator::new(None, 1),
@@ -169,6 +173,7 @@ impl Mandate {
         }
         let inherits = self.options.has_parent && persona.is_none_or(|it| it.delegation.is_none());
         settings.delegation = inherits.then_some(true);
+        settings.worktree.clone_from(&self.worktree);
         Ok((settings.with_delegated_by(self.delegator.clone()), options))
     }
 

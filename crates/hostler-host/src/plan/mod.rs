@@ -39,7 +39,7 @@ use crate::policy::{Places, Policy, RULE_HINT, Rule};
 use crate::prices::Pricing;
 use crate::registry::Registry;
 use crate::rotation::Rotation;
-use crate::trust;
+use crate::{trust, worktree};
 
 /// Each call reads the config again.
 #[derive(Clone)]
@@ -121,7 +121,7 @@ impl Context {
     pub(crate) fn undecided_settings(&self, settings: &ThreadSettings) -> Result<Vec<String>> {
         let (config, folder) = (self.config()?, Path::new(&settings.cwd));
         let names = &profile(&config, &settings.provider)?.declaration.workspace_settings;
-        Ok(match trust::decision(&self.home, folder)? {
+        Ok(match self.trust_decision(settings)? {
             Some(_) => Vec::new(),
             None => trust::settings_in(folder, names, self.user_home()),
         })
@@ -179,7 +179,8 @@ impl Context {
             key.as_ref().filter(|_| !matches!(start.credential, Credential::Placeholder));
         let mut secrets = self.secrets(&config, &profile, &start.env, real_key);
         secrets.extend(extras.secrets());
-        let models = self.known_models(&profile, &start, trusted.then_some(settings.cwd.as_ref()));
+        let models =
+            self.known_models(&profile, &start, trusted.then_some(settings.origin().as_ref()));
         let selection = Selection::complete(&models, &settings);
         for (option, notice) in selection.changes {
             let is_new = options.model_options.contains_key(&option);
@@ -187,6 +188,7 @@ impl Context {
         }
         let state_dir = self.home.provider_state(&profile.name);
         let takes_schema = profile.declaration.capabilities.is_native(&Control::OutputSchema);
+        let writable = settings.worktree.as_deref().map(worktree::writable_folders);
         let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
             .with_options(selection.options)
             .with_context_window(selection.context_window)
@@ -205,6 +207,7 @@ impl Context {
             .with_ask_always(!config.deny.is_empty())
             .with_unenforced(profile.unenforced)
             .with_trusted(trusted)
+            .with_writable_folders(writable.unwrap_or_default())
             .with_background(options.detach);
         let places = self.places(&config, &setup.cwd);
         let stall = profile.stall_timeout.unwrap_or(config.timeouts.stall);
@@ -316,7 +319,7 @@ impl Context {
             session_notices.push(Notice::new(NoticeCode::KeyFromEnvironment, message));
         }
         let folder = Path::new(&settings.cwd);
-        let decision = trust::decision(&self.home, folder)?;
+        let decision = self.trust_decision(settings)?;
         let trusted = options.trust || decision == Some(true);
         if !trusted {
             let names = enforcement::settings_names(&profile);
@@ -328,6 +331,14 @@ impl Context {
         session_notices.extend(extras.notices.iter().cloned());
         let turn_notices = Vec::from_iter(narrowed);
         Ok(Checked { profile, start, extras, mode, trusted, turn_notices, session_notices })
+    }
+
+    /// A worktree has the trust of the folder that it was made from, unless it has its own.
+    fn trust_decision(&self, settings: &ThreadSettings) -> Result<Option<bool>> {
+        match (trust::decision(&self.home, settings.cwd.as_ref())?, &settings.worktree) {
+            (None, Some(worktree)) => trust::decision(&self.home, worktree.origin.as_ref()),
+            (own, _) => Ok(own),
+        }
     }
 
     fn places(&self, config: &Config, folder: &Path) -> Places {

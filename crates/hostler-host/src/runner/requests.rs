@@ -25,7 +25,8 @@ impl Runner {
     pub(super) fn handle_ask(&mut self, ask: Ask) {
         let Some(terms) = &self.terms else { return };
         let action = ask.action.as_ref().filter(|_| ask.kind == RequestKind::Approval);
-        let lasting = grants::of_folder(&self.journal.files().home, &terms.plan.setup.cwd);
+        let lasting =
+            grants::of_folder(&self.journal.files().home, terms.plan.settings.origin().as_ref());
         let lasting = lasting.unwrap_or_else(|failure| {
             self.assembler.report(Notice::new(NoticeCode::Limit, failure.message).into());
             BTreeSet::new()
@@ -93,7 +94,7 @@ impl Runner {
             Err(refusal) => return Ok(Err(refusal)),
         };
         if answer.scope == Some(Scope::Always) {
-            let folder = self.journal.thread()?.settings.cwd;
+            let folder = self.journal.thread()?.settings.origin().to_owned();
             let added = grants::add(&self.journal.files().home, folder.as_ref(), &request.rules);
             if let Err(refusal) = added {
                 return Ok(Err(refusal));

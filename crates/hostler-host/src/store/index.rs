@@ -14,16 +14,17 @@ use crate::error::{Doing, Result};
 use crate::home::Home;
 use crate::options::ThreadFilter;
 
-const VERSION: i32 = 4;
+const VERSION: i32 = 5;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS threads;
     CREATE TABLE threads (
         id TEXT PRIMARY KEY, cwd TEXT NOT NULL, archived INTEGER NOT NULL, prompted_at INTEGER NOT NULL,
-        json TEXT NOT NULL
+        json TEXT NOT NULL, origin TEXT NOT NULL
     );
     CREATE INDEX threads_by_time ON threads (prompted_at);
-    CREATE INDEX threads_by_cwd ON threads (cwd, prompted_at);";
+    CREATE INDEX threads_by_cwd ON threads (cwd, prompted_at);
+    CREATE INDEX threads_by_origin ON threads (origin, prompted_at);";
 
 pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
     change_index(home, |index| insert(index, home, thread))
@@ -39,7 +40,7 @@ pub(crate) fn remove(home: &Home, id: &ThreadId) -> Result<()> {
 /// Latest first.
 pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     let cwd = filter.cwd.as_deref().map(Path::to_string_lossy);
-    let in_folder = if cwd.is_some() { "cwd = ?1" } else { "?1 IS NULL" };
+    let in_folder = if cwd.is_some() { "(cwd = ?1 OR origin = ?1)" } else { "?1 IS NULL" };
     let by_users = if filter.delegates { "" } else { "AND json ->> 'delegated_by' IS NULL" };
     let query = format!(
         "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
@@ -143,9 +144,10 @@ fn insert(index: &Connection, home: &Home, thread: &Thread) -> rusqlite::Result<
         thread.settings.cwd,
         thread.settings.archived,
         thread.prompted_at.unix_millis(),
-        json
+        json,
+        thread.settings.origin()
     ];
-    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", row).map(drop)
+    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
 }
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {

@@ -1,10 +1,12 @@
 //! What hostler keeps on disk. Each thread's log is the truth, and all else can be made again from it.
 
+mod claim;
 mod folder_map;
 mod gauge;
 pub(crate) mod history;
 pub(crate) mod index;
 mod journal;
+mod key;
 pub(crate) mod ledger;
 mod lock;
 mod reader;
@@ -14,9 +16,11 @@ pub(crate) mod slots;
 mod state;
 mod work;
 
+pub(crate) use claim::Claim;
 pub(crate) use folder_map::FolderMap;
 pub(crate) use gauge::{Gauge, Gauges};
 pub(crate) use journal::Journal;
+pub(crate) use key::ThreadKey;
 pub(crate) use lock::Lock;
 pub(crate) use reader::LogReader;
 pub use reader::Logged;

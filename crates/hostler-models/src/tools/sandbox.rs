@@ -14,8 +14,8 @@ pub(super) async fn spawn(
 ) -> io::Result<Child> {
     let scratch = ["/tmp", "/dev/shm"].into_iter().chain(setup.env.get("TMPDIR"));
     let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/ptmx"];
-    let writable: Vec<_> =
-        scratch.chain(devices).map(PathBuf::from).chain([setup.cwd.clone()]).collect();
+    let own = [&setup.cwd].into_iter().chain(&setup.writable_folders).cloned();
+    let writable: Vec<_> = scratch.chain(devices).map(PathBuf::from).chain(own).collect();
     let (runtime, (sender, started)) =
         (tokio::runtime::Handle::current(), tokio::sync::oneshot::channel());
     std::thread::Builder::new().spawn(move || {

@@ -32,6 +32,8 @@ pub(super) enum Command {
     Chat(Box<RunArgs>),
     /// Follow a thread's current turn; Ctrl-C leaves it running
     Attach(ThreadArg),
+    /// Wait until threads' turns have ended, and print a row for each
+    Wait(WaitArgs),
     /// Cancel a thread's running turn, and those that wait
     Cancel(ThreadArg),
     #[command(flatten)]
@@ -47,6 +49,8 @@ pub(super) enum Command {
     Show(ThreadArg),
     /// Print a thread's events
     Log(LogArgs),
+    /// Show what a thread has changed
+    Diff(ThreadArg),
     /// Delete threads
     Rm(RmArgs),
     #[command(flatten)]
@@ -111,6 +115,12 @@ pub(super) struct RunArgs {
     /// Go on with this folder's latest thread
     #[arg(short = 'c', long = "continue", conflicts_with = "thread")]
     pub(super) latest: bool,
+    /// Go on with the thread that has this key, or else make it
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, conflicts_with_all = ["thread", "latest"])]
+    pub(super) thread_key: Option<String>,
+    /// Give the new thread a git worktree and branch of its own
+    #[arg(long)]
+    pub(super) worktree: bool,
     /// Allow without asking, as in 'command(cargo test *)'
     #[arg(long, value_name = "RULE")]
     pub(super) allow: Vec<String>,
@@ -191,6 +201,9 @@ pub(super) struct ThreadsArgs {
     /// List only the threads of this folder
     #[arg(short = 'C', value_name = "DIR")]
     pub(super) folder: Option<PathBuf>,
+    /// List only the thread with this key
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    pub(super) thread_key: Option<String>,
     /// List at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     pub(super) limit: u32,
@@ -228,11 +241,18 @@ pub(super) struct LogArgs {
 }
 
 #[derive(Args)]
+pub(super) struct WaitArgs {
+    /// A thread's id, the start of one, or `last`
+    #[arg(required = true, value_name = "ID")]
+    pub(super) ids: Vec<String>,
+}
+
+#[derive(Args)]
 pub(super) struct RmArgs {
     /// A thread's id, the start of one, or `last`
     #[arg(required = true, value_name = "ID")]
     pub(super) ids: Vec<String>,
-    /// Delete a busy thread too, ending its turn
+    /// End a running turn, and discard a worktree's uncommitted or unmerged work
     #[arg(short, long)]
     pub(super) force: bool,
 }

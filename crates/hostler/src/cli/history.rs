@@ -1,16 +1,18 @@
-//! `hostler threads`, `show` and `log`.
+//! `hostler threads`, `show`, `diff` and `log`.
 
 use std::collections::{HashMap, HashSet};
+use std::io::Write;
 
 use hostler::ThreadFilter;
 use hostler_protocol::{EventBody, Thread, ThreadStatus, TurnId};
 use serde::Deserialize;
+use serde_json::json;
 
 use super::args::{LogArgs, ThreadsArgs};
-use super::exit::Result;
+use super::exit::{Result, Stop};
 use super::present::new_view;
 use super::{Context, resolve_folder};
-use crate::view::{Detail, Line, Stream, figures, reports, request};
+use crate::view::{Detail, Line, Stream, figures, patch, reports, request};
 
 /// In a long log, a closed stdout is noticed after this many events.
 const EVENTS_PER_FLUSH: u64 = 4096;
@@ -20,6 +22,7 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
     let limit = args.limit as usize;
     let filter = ThreadFilter::default()
         .with_cwd(folder)
+        .with_thread_key(args.thread_key.clone())
         .with_archived(args.archived)
         .with_limit(limit.saturating_add(1));
     let mut threads = context.client.threads(&filter).await?;
@@ -30,7 +33,10 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
     if has_more {
         context.screen.say(&Line::remark("There are older threads; --limit shows more."));
     } else if threads.is_empty() && !context.json {
-        context.screen.say(&Line::remark("No threads yet; `hostler run` starts one."));
+        context.screen.say(&Line::remark(match args.thread_key {
+            Some(_) => "No thread in this list has that key.",
+            None => "No threads yet; `hostler run` starts one.",
+        }));
     }
     Ok(())
 }
@@ -81,6 +87,31 @@ async fn conversation(context: &mut Context, thread: &Thread, turns: &[TurnId]) 
     }
     screen.lines(Stream::Out, &view.waiting_input());
     Ok(())
+}
+
+pub(super) async fn diff(context: &mut Context, id: &str) -> Result<()> {
+    let thread = context.client.thread(&context.client.find_thread(id).await?).await?;
+    let diff = context.client.diff(&thread.id).await?;
+    let (text, worktree) = (String::from_utf8_lossy(&diff), &thread.settings.worktree);
+    if context.json {
+        return context
+            .print(&json!({"thread": thread.id, "worktree": worktree, "diff": text}), &[]);
+    }
+    if diff.is_empty() {
+        context.screen.say(&Line::remark(match worktree {
+            Some(_) => "Its worktree has no changes.",
+            None => {
+                "Its agents reported no edits. What commands change shows only with --worktree."
+            }
+        }));
+    }
+    if context.screen.is_terminal() {
+        patch::lines(&text).for_each(|line| context.screen.line(Stream::Out, &line));
+        return Ok(());
+    }
+    // Byte for byte, so that it applies.
+    let mut stdout = std::io::stdout();
+    stdout.write_all(&diff).and_then(|()| stdout.flush()).map_err(Stop::writing_stdout)
 }
 
 pub(super) async fn log(context: &mut Context, args: LogArgs) -> Result<()> {

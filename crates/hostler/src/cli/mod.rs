@@ -20,6 +20,7 @@ mod run;
 mod signals;
 mod terminal;
 mod usage;
+mod wait;
 
 use std::path::{Path, PathBuf};
 
@@ -100,6 +101,8 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Chat(args) => return chat::chat(context, *args).await,
         Command::Demo => return demo::demo(context).await,
         Command::Attach(thread) => return run::attach(context, &thread.id).await,
+        Command::Wait(args) => return wait::wait(context, &args.ids).await,
+        Command::Diff(thread) => history::diff(context, &thread.id).await?,
         Command::Rm(args) => manage::remove(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,
         Command::Answer(args) => answer::answer(context, args).await?,

@@ -27,7 +27,7 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
 
     let prepared = interrupt.or(prepare(context, &args, &options, terminal.as_ref())).await;
     let (thread, settings, prompt) = prepared.ok_or(Stop::Interrupted)??;
-    let folder = settings.cwd.clone();
+    let mut folder = settings.cwd.clone();
     let sending = async {
         match thread {
             Some(thread) => context.client.prompt(&thread.id, &prompt, &options).await,
@@ -35,6 +35,15 @@ pub(super) async fn run(context: &mut Context, args: RunArgs) -> Result<Exit> {
         }
     };
     let accepted = unless_interrupted(sending, &interrupt, &context.client).await?;
+    if args.worktree || args.thread_key.is_some() {
+        // The folder was settled only now.
+        let settings = context.client.thread(&accepted.thread).await?.settings;
+        if let Some(worktree) = settings.worktree.filter(|_| settings.cwd != folder) {
+            let text = format!("Working on the branch {}, in {}", worktree.branch, settings.cwd);
+            context.screen.say(&Line::remark(&text));
+        }
+        folder = settings.cwd;
+    }
     if args.detach {
         let ids = json!({"thread": accepted.thread, "turn": accepted.turn});
         context.print(&ids, &[Line::plain(accepted.thread.as_str())])?;
@@ -119,6 +128,8 @@ pub(super) fn turn_options(
         .with_wait_for_quota(args.wait_for_quota)
         .with_budget(Budget::default().with_usd(args.budget_usd).with_tokens(args.budget_tokens))
         .with_delegation((args.delegation || args.no_delegation).then_some(args.delegation))
+        .with_thread_key(args.thread_key.clone())
+        .with_worktree(args.worktree)
         .with_trust(args.trust)
         .with_timeout(args.timeout)
         .with_on_request(on_request)
@@ -156,9 +167,9 @@ pub(super) async fn decide_trust(
 ) -> Result<()> {
     let undecided = client.undecided_settings(settings)?;
     if !undecided.is_empty() {
-        let answer = ask::trust(terminal, &settings.cwd, &undecided).await;
+        let answer = ask::trust(terminal, settings.origin(), &undecided).await;
         if let Some(trusted) = answer.map_err(|error| Stop::could_not("ask", &error))? {
-            client.set_trust(settings.cwd.as_ref(), trusted)?;
+            client.set_trust(settings.origin().as_ref(), trusted)?;
         }
     }
     Ok(())
@@ -166,13 +177,20 @@ pub(super) async fn decide_trust(
 
 /// The thread to go on with, if any, and the turn's folder.
 pub(super) async fn locate(client: &Client, args: &RunArgs) -> Result<(Option<Thread>, PathBuf)> {
-    if let Some(id) = &args.thread {
-        let thread = client.thread(&client.find_thread(id).await?).await?;
+    let named = match (&args.thread, &args.thread_key) {
+        (Some(id), _) => Some(client.thread(&client.find_thread(id).await?).await?),
+        (_, Some(key)) => {
+            let filter = ThreadFilter::default().with_thread_key(key.clone()).with_archived(None);
+            client.threads(&filter).await?.pop()
+        }
+        _ => None,
+    };
+    if let Some(thread) = named {
         let folder = PathBuf::from(&thread.settings.cwd);
-        let named: Option<&Path> = args.folder.as_deref();
-        if named.is_some() && resolve_folder(named)? != folder {
+        let given = args.folder.as_deref().map(|it| resolve_folder(Some(it))).transpose()?;
+        if given.is_some_and(|it| it != folder && it != Path::new(thread.settings.origin())) {
             let message = format!("thread {} works in {}", thread.id, folder.display());
-            return Err(Stop::usage(message, "leave out -C, or leave out --thread to start anew"));
+            return Err(Stop::usage(message, "leave out -C, or start a new thread"));
         }
         return Ok((Some(thread), folder));
     }

@@ -198,13 +198,7 @@ pub(super) fn file_name(change: &FileChange, folder: &str) -> Line {
 }
 
 pub(super) fn diff(change: &FileChange) -> impl Iterator<Item = Line> {
-    hunks(change).map(|line| match line.as_bytes().first() {
-        Some(b'+') => Line::new(GOOD, line),
-        Some(b'-') => Line::new(BAD, line),
-        Some(b'@') => Line::new(ACCENT, line),
-        Some(b'\\') => Line::new(DIM, line),
-        _ => Line::plain(line),
-    })
+    hunks(change).map(super::patch::line)
 }
 
 /// The diff's lines after its header.

@@ -7,12 +7,14 @@ pub(crate) mod figures;
 mod item;
 mod line;
 mod markdown;
+pub(crate) mod patch;
 pub(crate) mod reports;
 pub(crate) mod request;
 mod screen;
 mod table;
 mod turn;
 pub(crate) mod usage;
+pub(crate) mod waited;
 
 pub(crate) use line::Line;
 pub(crate) use screen::{Paint, Screen, Stream};

@@ -15,7 +15,7 @@ const TITLE_COLUMNS: usize = 24;
 pub(crate) fn threads(threads: &[Thread], now: Timestamp, width: usize) -> Vec<Line> {
     let row = |thread: &Thread| {
         let settings = &thread.settings;
-        let folder = settings.cwd.rsplit('/').find(|name| !name.is_empty()).unwrap_or("/");
+        let folder = settings.origin().rsplit('/').find(|name| !name.is_empty()).unwrap_or("/");
         vec![
             Line::new(ACCENT, thread.id.as_str()),
             status(thread),
@@ -44,6 +44,9 @@ pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line>
         ("title", settings.title.as_deref().map(Line::plain)),
         ("status", Some(status(thread))),
         ("folder", Some(Line::plain(&settings.cwd))),
+        ("branch", settings.worktree.as_ref().map(|it| Line::plain(&it.branch))),
+        ("made from", settings.worktree.as_ref().map(|it| Line::plain(&it.origin))),
+        ("key", settings.thread_key.as_deref().map(Line::plain)),
         ("persona", settings.persona.as_deref().map(Line::plain)),
         ("provider", Some(Line::plain(&provider_and_model(settings)))),
         ("endpoint", settings.options.base_url.as_deref().map(Line::plain)),
@@ -152,7 +155,7 @@ pub(super) fn header(names: &[&str]) -> Vec<Line> {
 }
 
 /// An idle thread shows how its last turn ended.
-fn status(thread: &Thread) -> Line {
+pub(super) fn status(thread: &Thread) -> Line {
     match (&thread.status, &thread.last_outcome) {
         (ThreadStatus::Idle, Some(Outcome::Failed)) => Line::new(BAD, "failed"),
         (ThreadStatus::Idle, Some(outcome)) => Line::plain(outcome.as_str()),
@@ -170,6 +173,6 @@ pub(crate) fn provider_and_model(settings: &ThreadSettings) -> String {
 }
 
 /// A thread that was reset has none.
-fn provider(settings: &ThreadSettings) -> &str {
+pub(super) fn provider(settings: &ThreadSettings) -> &str {
     if settings.provider.is_empty() { "(default)" } else { &settings.provider }
 }

@@ -11,6 +11,7 @@ mod scenarios;
 mod stage;
 #[path = "../support/mod.rs"]
 mod support;
+mod worktree;
 
 /// A test named `AGENT::SCENARIO` for each pair.
 macro_rules! table {

@@ -1,6 +1,7 @@
 //! The real binary on the scripted agent. These tests need no network and no real agent.
 #![cfg(test)]
 
+mod background;
 mod catalog;
 mod controls;
 mod delegation;
@@ -22,6 +23,7 @@ mod spending;
 mod support;
 mod terminal;
 mod turns;
+mod worktrees;
 
 use support::{HOSTLER, World};
 

@@ -140,6 +140,24 @@ impl World {
         assert!(!process::command_lines().iter().any(|(_, line)| line.contains(secret)));
     }
 
+    /// Runs git in the current folder, and gives what it prints.
+    #[track_caller]
+    pub(crate) fn git(&self, args: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(args).env_clear().envs(self.variables.clone()).current_dir(self.path("work"));
+        Running::start(git.stdin(Stdio::null())).finish().exits(0).stdout.trim().to_owned()
+    }
+
+    /// Makes the current folder a repository with one commit, of all that it has and a file `old`.
+    pub(crate) fn make_repository(&self) {
+        self.write("work/old", "1\n");
+        self.git(&["init", "-b", "main"]);
+        self.git(&["config", "user.name", "Test"]);
+        self.git(&["config", "user.email", "test@example.com"]);
+        self.git(&["add", "."]);
+        self.git(&["commit", "-m", "first"]);
+    }
+
     pub(crate) fn thread_ids(&self) -> Vec<String> {
         let entries = fs::read_dir(self.path("state/threads")).into_iter().flatten();
         entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()

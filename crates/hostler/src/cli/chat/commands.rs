@@ -112,7 +112,10 @@ impl Chat<'_> {
         // The user has been told of these changes already.
         self.presenter.view.assume(self.next.clone());
         if self.thread.is_none() {
-            self.join(&self.client.thread(&accepted.thread).await?, 0).await?;
+            let thread = self.client.thread(&accepted.thread).await?;
+            // A worktree or a key may have put it in another folder.
+            self.next.cwd.clone_from(&thread.settings.cwd);
+            self.join(&thread, accepted.after).await?;
         }
         Ok(())
     }

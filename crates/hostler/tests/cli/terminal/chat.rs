@@ -85,7 +85,7 @@ fn commands_change_the_thread_compact_it_and_fork_it() {
     terminal.enter("MARK-one", "completed");
     let first = world.thread_ids().remove(0);
     terminal.enter("/provider nosuch", "no provider named `nosuch`");
-    terminal.enter("/provider", "ready: fake, other");
+    terminal.enter("/provider", "fake, other");
     terminal.enter("/mode wild", "the modes are");
     terminal.enter("/model large", "on: fake:large · supervised");
     terminal.enter("/provider other", "on: other · supervised");
@@ -106,9 +106,12 @@ fn commands_change_the_thread_compact_it_and_fork_it() {
 
 #[test]
 fn a_refused_steer_is_kept_and_ctrl_c_cancels_the_turn_but_not_the_chat() {
-    let world = fake();
-    let mut terminal = Terminal::chat(&world, &["chat", "[[say busy]] [[sleep 600000]]"]);
-    terminal.shows("\nbusy");
+    // A compaction takes no steer, and this one never ends.
+    let mute = "rotation.summarizer = 'mute'\n[providers.mute]\nextends = 'fake'\ncommand = ['sleep', '600']";
+    let world = fake_with("", mute);
+    let mut terminal = Terminal::chat(&world, &[]);
+    terminal.enter("hi", "completed");
+    terminal.enter("/compact", STEERS);
     terminal.enter("[[say later]]", "your text is kept");
     terminal.drafts("[[say later]]");
     terminal.enter("", "queued: [[say later]]");

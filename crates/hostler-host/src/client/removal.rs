@@ -1,0 +1,97 @@
+//! Removing a thread, with its key and its worktree.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hostler_protocol::{Thread, ThreadId};
+use tokio::time::{sleep, timeout};
+
+use super::Client;
+use super::link::{Call, LOCK_PAUSE};
+use crate::error::{Doing, Result, blocking, mistake};
+use crate::options::ThreadFilter;
+use crate::store::{Claim, Lock, ThreadFiles, ThreadKey, index};
+use crate::wire::Order;
+use crate::{recovery, worktree};
+
+/// A cancel, and then the agent's close.
+const REMOVE_LIMIT: Duration = Duration::from_secs(20);
+
+impl Client {
+    /// Deletes a thread's log and files, and its worktree and branch unless another thread shares them.
+    ///
+    /// With `force`, a turn that is open is cancelled first, and work that is uncommitted or unmerged is discarded.
+    pub async fn remove(&self, id: &ThreadId, force: bool) -> Result<()> {
+        let files = self.files(id)?;
+        // A log that cannot be read can still be removed.
+        let state = self.state(id).await.unwrap_or_default();
+        let thread = state.thread();
+        if !force && !state.work.turns.is_empty() {
+            let has_worktree = thread.is_some_and(|thread| thread.settings.worktree.is_some());
+            let price = if has_worktree { ", which discards its worktree too" } else { "" };
+            let hint = format!("cancel it with `hostler cancel {id}`, or add --force{price}");
+            return Err(mistake("thread_busy", format!("thread {id} is running a turn"), hint));
+        }
+        let lock = timeout(REMOVE_LIMIT, evict_runner(&files))
+            .await
+            .doing("stop the thread's runner")??;
+        // This ends what a dead runner left. Failing that, the lock is taken anew.
+        let journal = blocking(move || recovery::open(lock)).await;
+        let lock = if journal.is_ok() { None } else { Lock::try_take(&files)? };
+        let claim = match &thread {
+            Some(thread) => self.leave_worktree(thread, force).await?,
+            None => None,
+        };
+        blocking(move || {
+            let _held = (journal, lock, claim);
+            // Without its log, nobody who gets at the lock while the folder goes can use the thread.
+            std::fs::remove_file(files.log()).ok();
+            fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
+            std::fs::remove_file(files.live_mark()).ok();
+            if let Some(key) = thread.and_then(|thread| thread.settings.thread_key) {
+                ThreadKey::new(&files.home, &key)?.tidy();
+            }
+            // Last, since it needs room on the disk. A row with no thread is never listed.
+            index::remove(&files.home, &files.id).ok();
+            Ok(())
+        })
+        .await
+    }
+
+    /// The last thread to leave a worktree removes it. Hold the claim until the thread is gone, so that one is the last.
+    async fn leave_worktree(&self, thread: &Thread, force: bool) -> Result<Option<Claim>> {
+        // A delegate is only a guest in its parent's.
+        let own =
+            thread.settings.worktree.as_ref().filter(|_| thread.settings.delegated_by.is_none());
+        let Some(own) = own else { return Ok(None) };
+        let claim = worktree::claim(&self.context.home).await?;
+        let filter = ThreadFilter::default()
+            .with_archived(None)
+            .with_delegates(false)
+            .with_limit(usize::MAX);
+        let neighbours = self.threads(&filter.with_cwd(PathBuf::from(&own.origin))).await?;
+        let shares =
+            |it: &Thread| it.id != thread.id && it.settings.worktree == thread.settings.worktree;
+        if !neighbours.iter().any(shares) {
+            if !force && let Some(work) = worktree::unsaved(own, &self.context.env).await? {
+                let id = &thread.id;
+                let hint = format!(
+                    "`hostler diff {id}` shows its work: merge that, or add --force to discard it"
+                );
+                return Err(mistake("unsaved_work", format!("thread {id} has {work}"), hint));
+            }
+            worktree::remove(own, &self.context.env, &claim).await?;
+        }
+        Ok(Some(claim))
+    }
+}
+
+async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {
+    loop {
+        if let Some(lock) = Lock::try_take(files)? {
+            return Ok(lock);
+        }
+        Call::new(files.clone(), Order::Leave).send(None).await?;
+        sleep(LOCK_PAUSE).await;
+    }
+}
