@@ -40,6 +40,9 @@ pub struct Launch {
     pub args: Vec<String>,
     /// All of the environment: the setup's, with the agent's changes.
     pub env: Environment,
+    /// What the user should know about this start.
+    #[new(default)]
+    pub notices: Vec<hostler_protocol::Notice>,
 }
 
 /// An agent's protocol of JSON lines, as a state machine without IO.

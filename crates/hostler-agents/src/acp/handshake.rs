@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::failure::Advice;
 use super::row::{Name, Quirk, Row, Shape};
 use super::settings::Settings;
-use super::wire::{Initialized, SessionOpened};
+use super::wire::{Initialized, Modes, SessionOpened};
 use super::{Call, Peer, mcp};
 
 const VERSION: u64 = 1;
@@ -29,6 +29,7 @@ pub(super) enum Step {
     SetModel,
     SetThinking,
     SetMode,
+    SetAskingOption,
     Prepare,
 }
 
@@ -63,6 +64,8 @@ pub(super) struct Handshake {
     thinking: Option<String>,
     mode: Option<String>,
     prepare: Option<String>,
+    /// The ids of those of `modes.options` that have another value.
+    loosened: Vec<String>,
     waiting_for: Option<Step>,
     initialized: bool,
     authentication: Authentication,
@@ -72,6 +75,7 @@ pub(super) struct Handshake {
     session_id: Option<String>,
     settings: Settings,
     ready: bool,
+    was_ready: bool,
 }
 
 impl Handshake {
@@ -92,6 +96,7 @@ impl Handshake {
             thinking: setup.options.get(OptionInfo::THINKING).cloned(),
             mode: plan.or_else(|| row.modes.asking.clone()),
             prepare: row.prepare.clone(),
+            loosened: Vec::new(),
             waiting_for: None,
             initialized: false,
             authentication: Authentication::Unasked,
@@ -101,6 +106,7 @@ impl Handshake {
             session_id: None,
             settings: Settings::default(),
             ready: false,
+            was_ready: false,
         };
         handshake.model = setup.model.as_ref().map(|it| format!("{}{it}", handshake.prefix()));
         handshake
@@ -122,6 +128,34 @@ impl Handshake {
     /// The endpoint that a later process must compare with its own.
     pub(super) fn kept_endpoint(&self) -> Option<String> {
         self.setup.base_url.clone().filter(|_| self.row.has(Quirk::SessionKeepsEndpoint))
+    }
+
+    /// The agent has changed its mode by itself.
+    pub(super) fn note_mode(&mut self, told: Modes) {
+        let (modes, now) = (&self.row.modes, told.current_mode_id);
+        if now.is_some() && modes.asking.is_some() {
+            self.mode = modes.asking.clone().filter(|_| now != modes.plan);
+            self.settings.mode = now;
+        }
+    }
+
+    /// Whether its options now keep it from asking.
+    pub(super) fn note_options(&mut self, told: &SessionOpened) -> bool {
+        let loose = told.config_options.iter().filter(|option| {
+            let wanted = self.row.modes.options.get(&option.id);
+            wanted.is_some() && wanted != option.current_value.as_ref()
+        });
+        self.loosened = loose.map(|option| option.id.clone()).collect();
+        !self.loosened.is_empty()
+    }
+
+    /// Makes the session unready if it must first be set to ask again.
+    pub(super) fn restore_asking(&mut self) {
+        self.ready &= self.loosened.is_empty() && !self.lacks_mode();
+    }
+
+    fn lacks_mode(&self) -> bool {
+        self.mode.is_some() && self.mode != self.settings.mode
     }
 
     fn prefix(&self) -> &str {
@@ -164,7 +198,7 @@ impl Handshake {
 
     /// The model comes first, since it decides which levels of thinking there are.
     fn setting_step(&mut self, out: &mut Output) -> Option<Step> {
-        let Settings { model, thinking, mode } = &self.settings;
+        let Settings { model, thinking, .. } = &self.settings;
         if self.model.is_some() && self.model != model.current {
             return Some(if model.option.is_some() {
                 Step::SetModelOption
@@ -183,8 +217,11 @@ impl Handshake {
             }
             _ => {}
         }
-        if self.mode.is_some() && self.mode != *mode {
+        if self.lacks_mode() {
             return Some(Step::SetMode);
+        }
+        if !self.loosened.is_empty() {
+            return Some(Step::SetAskingOption);
         }
         self.prepare.is_some().then_some(Step::Prepare)
     }
@@ -198,6 +235,9 @@ impl Handshake {
 
     fn finish(&mut self, out: &mut Output) {
         self.ready = true;
+        if std::mem::replace(&mut self.was_ready, true) {
+            return;
+        }
         if let Some(query) = self.setup.query {
             let models = self.settings.models(&self.row, self.prefix());
             return out.report(match query {
@@ -245,6 +285,11 @@ impl Handshake {
                 ("session/set_config_option", own(thinking.change(self.thinking.as_deref())))
             }
             Step::SetMode => ("session/set_mode", own(json!({"modeId": self.mode}))),
+            Step::SetAskingOption => {
+                let id = self.loosened.last();
+                let value = id.and_then(|id| self.row.modes.options.get(id));
+                ("session/set_config_option", own(json!({"configId": id, "value": value})))
+            }
             Step::Prepare => {
                 ("session/prompt", own(json!({"prompt": [{"type": "text", "text": self.prepare}]})))
             }
@@ -288,6 +333,7 @@ impl Handshake {
             }
             Step::SetThinking => self.thinking = None,
             Step::SetMode => self.mode = None,
+            Step::SetAskingOption => drop(self.loosened.pop()),
             Step::Prepare => self.prepare = None,
             Step::Authenticate => {}
         }
@@ -336,6 +382,7 @@ impl Handshake {
                 Failure::new(ErrorCategory::Protocol, message)
             })?,
         });
+        self.note_options(&opened);
         self.settings.absorb(opened);
         Ok(())
     }

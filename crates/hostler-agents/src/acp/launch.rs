@@ -6,13 +6,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::symlink;
-use hostler_protocol::{ErrorCategory, Failure, Mode, OptionInfo};
+use hostler_protocol::{ErrorCategory, Failure, Mode, Notice, NoticeCode, OptionInfo};
 use hostler_provider::{Environment, Launch, SessionSetup, SignIn};
 use serde_json::Value;
 use url::Url;
 
 use super::mcp;
-use super::row::{Entry, Name, Row, Values, merge};
+use super::row::{Entry, Name, Pattern, Row, Values, merge};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const SKILLS: &str = "skills";
@@ -20,10 +20,14 @@ const MCP_CONFIG: &str = "mcp-servers.json";
 
 pub(super) fn sign_in(row: &Row, env: &Environment) -> SignIn {
     let (variables, files) = (&row.sign_in.variables, &row.sign_in.files);
-    let text = |path: &str| read_text(&home(row, env)?.join(path)).ok();
+    let text = |path: &str| read_text(&locate(row, env, path)?).ok();
+    let is_given = |pattern: &Pattern| {
+        env.iter().any(|(name, value)| pattern.find(&format!("{name}={value}")).is_some())
+    };
     let needs_none = files.is_empty() && row.sign_in.login.is_none();
     if needs_none
         || variables.iter().any(|name| env.get(name).is_some())
+        || row.sign_in.environment.as_ref().is_some_and(is_given)
         || files
             .iter()
             .any(|(path, pattern)| text(path).is_some_and(|it| pattern.find(&it).is_some()))
@@ -34,6 +38,13 @@ pub(super) fn sign_in(row: &Row, env: &Environment) -> SignIn {
     } else {
         SignIn::SignedOut
     }
+}
+
+/// A path under the agent's home, unless it starts with `$VARIABLE`.
+fn locate(row: &Row, env: &Environment, path: &str) -> Option<PathBuf> {
+    let Some(path) = path.strip_prefix('$') else { return Some(home(row, env)?.join(path)) };
+    let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+    Some(format!("{}{rest}", env.get(name)?).into())
 }
 
 fn home(row: &Row, env: &Environment) -> Option<PathBuf> {
@@ -65,7 +76,10 @@ pub(super) fn prepare(row: &Row, setup: &mut SessionSetup) -> Result<Launch, Box
         }
     }
     let args = entries.iter().flat_map(|entry| &entry.args).map(|arg| values.fill(arg));
-    Ok(Launch::new(args.collect(), env))
+    let mut launch = Launch::new(args.collect(), env);
+    let withheld = entries.iter().filter_map(|entry| entry.withheld.as_ref());
+    launch.notices.extend(withheld.map(|message| Notice::new(NoticeCode::Withheld, message)));
+    Ok(launch)
 }
 
 fn values(row: &Row, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
@@ -202,6 +216,9 @@ fn write_files(entries: &[&Entry], values: &Values, setup: &SessionSetup) -> io:
     for (name, content) in files {
         let text = match content {
             Value::String(text) => text,
+            Value::Object(table) if name.ends_with(".env") => {
+                table.iter().map(|(name, value)| format!("{name}={value}\n")).collect()
+            }
             table if name.ends_with(".toml") => {
                 toml::to_string(&table).map_err(io::Error::other)?
             }
@@ -219,15 +236,14 @@ fn write_files(entries: &[&Entry], values: &Values, setup: &SessionSetup) -> io:
     Ok(())
 }
 
-/// TOML, or JSON in which whole lines may be comments.
+/// TOML, or JSON with comments.
 fn read_settings(path: &Path) -> io::Result<Value> {
     let text = read_text(path)?;
     let bad = |cause: &dyn Display| io::Error::other(format!("{}: {cause}", path.display()));
     if path.extension().is_some_and(|end| end == "toml") {
         return toml::from_str(&text).map_err(|error| bad(&error.message()));
     }
-    let lines = text.lines().map(|it| if it.trim_start().starts_with("//") { "" } else { it });
-    lines.collect::<Vec<_>>().join("\n").parse().map_err(|error| bad(&error))
+    jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(|error| bad(&error))
 }
 
 fn read_text(path: &Path) -> io::Result<String> {

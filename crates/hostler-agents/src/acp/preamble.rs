@@ -141,6 +141,16 @@ pub(super) fn as_plain_text(text: &str) -> String {
     format!("\u{2060}{text}")
 }
 
+/// The same words, in which no `@` is followed by a file's name. Grok 1.0.41 takes any `@` that is not inside a
+/// word for a mention, and skips spaces after it.
+pub(super) fn without_mentions(text: &str) -> String {
+    let guard = |part: &'_ str| match part.strip_suffix('@') {
+        Some(head) if !head.ends_with(|c: char| c.is_ascii_alphanumeric()) => "\u{2060}",
+        _ => "",
+    };
+    text.split_inclusive('@').flat_map(|part| [part, guard(part)]).collect()
+}
+
 /// The tag keeps a leading `/` from being a command, and a word joiner keeps `@path` from being a mention. The
 /// blank line is for agents that join blocks with nothing between them.
 fn inert(tag: &str, text: &str) -> String {

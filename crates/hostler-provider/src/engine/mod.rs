@@ -48,7 +48,11 @@ impl<A: Agent> Provider for Engine<A> {
         Box::pin(async move {
             let launch = agent.launch(&mut setup)?;
             let mut child = start::spawn(&setup, &launch, &link.children)?;
-            link.reports.send(vec![Report::Spawned(child.pid())]).await.ok();
+            let notices = launch.notices.into_iter().map(Report::Notice);
+            link.reports
+                .send([Report::Spawned(child.pid())].into_iter().chain(notices).collect())
+                .await
+                .ok();
             let (pipes, driver) = (Pipes::of(&mut child), Driver::start(agent.dialect(&setup)));
             Session { child, pipes, driver, link, began: Instant::now() }.run(&setup).await
         })

@@ -52,6 +52,8 @@ pub(super) struct Row {
     pub(super) endpoint_model_prefix: String,
     /// A slash command that each process gets before any prompt.
     pub(super) prepare: Option<String>,
+    /// Slash commands that would get around the mode and the rules.
+    refused_commands: Option<Pattern>,
     pub(super) compact: Option<String>,
     /// The method that takes more input during a prompt.
     pub(super) steer: Option<String>,
@@ -83,6 +85,8 @@ pub(super) struct SignIn {
     /// The id for `authenticate`.
     pub(super) method: Option<String>,
     pub(super) variables: Vec<String>,
+    /// Tried on each `NAME=value` that the agent gets anyway.
+    pub(super) environment: Option<Pattern>,
     /// By path under the agent's home, what a signed-in one holds.
     pub(super) files: BTreeMap<String, Pattern>,
 }
@@ -93,6 +97,8 @@ pub(super) struct SignIn {
 pub(super) struct Modes {
     pub(super) asking: Option<String>,
     pub(super) plan: Option<String>,
+    /// By id, the values that its config options must have for it to ask.
+    pub(super) options: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -124,6 +130,8 @@ pub(super) enum Quirk {
     LeavesCallsOpen,
     /// A failed turn ends like any other, but without `usage`.
     FailsWithoutUsage,
+    /// It attaches any file that a prompt names after an `@`, without asking.
+    ReadsMentions,
 }
 
 /// The form of a vendor's own request, and of its answer.
@@ -165,6 +173,12 @@ impl Row {
         if let Some(version) = &self.version {
             at(&["version", "pattern"], version.pattern.check(None))?;
         }
+        if let Some(pattern) = &self.refused_commands {
+            at(&["refused_commands"], pattern.check(None))?;
+        }
+        if let Some(pattern) = &self.sign_in.environment {
+            at(&["sign_in", "environment"], pattern.check(None))?;
+        }
         for (path, pattern) in &self.sign_in.files {
             at(&["sign_in", "files", path], pattern.check(None))?;
         }
@@ -182,6 +196,12 @@ impl Row {
 
     pub(super) fn has(&self, quirk: Quirk) -> bool {
         self.quirks.contains(&quirk)
+    }
+
+    pub(super) fn refuses(&self, prompt: &str) -> bool {
+        let matches = |pattern: &Pattern| pattern.find(prompt.trim_start()).is_some();
+        super::preamble::slash_command(prompt).is_some()
+            && self.refused_commands.as_ref().is_some_and(matches)
     }
 
     /// Whether the agent can be given this value when it starts.

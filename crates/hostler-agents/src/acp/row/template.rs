@@ -54,6 +54,8 @@ pub(in crate::acp) struct Entry {
     pub(in crate::acp) links: BTreeMap<String, String>,
     /// The workspace's instruction files that the agent would not load.
     pub(in crate::acp) read: Vec<String>,
+    /// What the agent goes without, in words for a notice.
+    pub(in crate::acp) withheld: Option<String>,
 }
 
 impl Entry {

@@ -1,6 +1,6 @@
 //! What the agent says and asks during a turn.
 
-use hostler_protocol::{ItemKind, Notice, NoticeCode, TextField};
+use hostler_protocol::{ErrorCategory, Failure, ItemKind, Notice, NoticeCode, TextField};
 use hostler_provider::rpc::{self, Id, Payload};
 use hostler_provider::{Image, NotUnderstood, Output, Reply, Report};
 use serde::Deserialize;
@@ -156,6 +156,13 @@ impl Session {
         let is_ours = self.handshake.session_id() == Some(&session_id);
         let is_call = session_update.starts_with("tool_call");
         match session_update.as_str() {
+            "current_mode_update" if is_ours => self.handshake.note_mode(read(params)?),
+            "config_option_update" if is_ours => {
+                if self.handshake.note_options(&read(params)?) {
+                    let message = "the agent switched to acting without asking hostler";
+                    self.stop(Failure::new(ErrorCategory::Config, message).into(), out);
+                }
+            }
             "user_message_chunk"
             | "current_mode_update"
             | "config_option_update"

@@ -17,7 +17,15 @@ const PROMPT: &str = "session/prompt";
 
 impl Session {
     pub(super) fn begin(&mut self, prompt: Prompt, is_compaction: bool, out: &mut Output) {
+        if self.row.refuses(&prompt.text) {
+            let name = preamble::slash_command(&prompt.text).unwrap_or_default();
+            let message = format!("this `/{name}` would let the agent act without asking hostler");
+            let hint = "use --mode or --allow to let it do more, or say it in plain words";
+            let failure = Failure::new(ErrorCategory::Config, message).with_hint(hint.to_owned());
+            return out.report(TurnEnd::from(failure));
+        }
         self.turn = Some(Turn::new(prompt, is_compaction));
+        self.handshake.restore_asking();
         self.advance(out);
     }
 
@@ -48,15 +56,30 @@ impl Session {
     }
 
     /// Sends what the user wrote.
-    fn send_own_prompt(&mut self, prompt: Prompt, out: &mut Output) {
+    fn send_own_prompt(&mut self, mut prompt: Prompt, out: &mut Output) {
+        // Only a steer gets this far, and it must not fail its turn.
+        if self.row.refuses(&prompt.text) {
+            prompt.text = preamble::as_plain_text(&prompt.text);
+        }
         if let Some(turn) = &mut self.turn {
             turn.command = prompt.text.trim_start().starts_with('/').then(|| prompt.clone());
         }
         let blocks = self.preamble.before(prompt);
-        self.send_prompt(&blocks, out);
+        self.send_prompt(blocks, out);
     }
 
-    fn send_prompt(&mut self, blocks: &[Block], out: &mut Output) {
+    fn guard_mentions(&self, text: &mut String) {
+        if self.row.has(Quirk::ReadsMentions) {
+            *text = preamble::without_mentions(text);
+        }
+    }
+
+    fn send_prompt(&mut self, mut blocks: Vec<Block>, out: &mut Output) {
+        for block in &mut blocks {
+            if let Block::Text { text } = block {
+                self.guard_mentions(text);
+            }
+        }
         let Some(turn) = &mut self.turn else { return };
         if turn.was_ever_held || (self.prompted && self.row.usage.is_none()) {
             self.meter.another_call();
@@ -74,14 +97,15 @@ impl Session {
         let Some(method) = method else { return };
         let fits = |steer: &mut Prompt| method == PROMPT || steer.images.is_empty();
         while let Some(mut steer) = self.turn.as_mut().and_then(|it| it.steers.pop_front_if(fits)) {
+            if steer.text.trim_start().starts_with('/') {
+                steer.text = preamble::as_plain_text(&steer.text);
+            }
             if method == PROMPT {
                 out.report(Report::Steered(steer.id.clone()));
-                if steer.text.trim_start().starts_with('/') {
-                    steer.text = preamble::as_plain_text(&steer.text);
-                }
-                self.send_prompt(&preamble::blocks(steer).collect::<Vec<_>>(), out);
+                self.send_prompt(preamble::blocks(steer).collect(), out);
             } else {
-                let text = preamble::text(&steer);
+                let mut text = preamble::text(&steer);
+                self.guard_mentions(&mut text);
                 let params = json!({"sessionId": self.handshake.session_id(), "text": text});
                 self.peer.call(Call::Steer(steer), &method, params, out);
             }
@@ -244,7 +268,7 @@ impl Session {
             Some(prompt) => self.send_own_prompt(prompt, out),
             None => {
                 let blocks = self.preamble.follow_up();
-                self.send_prompt(&blocks, out);
+                self.send_prompt(blocks, out);
             }
         }
     }

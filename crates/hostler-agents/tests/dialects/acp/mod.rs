@@ -3,6 +3,7 @@
 mod approvals;
 mod cursor;
 mod failures;
+mod guards;
 mod handshake;
 mod rows;
 mod tools;

@@ -98,7 +98,7 @@ fn an_endpoint_or_key_that_would_not_reach_the_agent_is_refused() {
 fn behind_an_endpoint_the_users_settings_are_copied_and_their_sign_in_is_not() {
     let root = tempfile::tempdir().unwrap();
     let mut setup = behind(setup_in(root.path()), "http://h");
-    let own = "\u{feff}// mine\r\n{\"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}}, \"mcpServers\": {}}";
+    let own = "\u{feff}// mine\r\n{\"security\": {\"auth\": {\"selectedType\": \"oauth-personal\"}}, /* none */ \"mcpServers\": {}} // end";
     let path = root.path().join("home/.gemini/settings.json");
     write(&path, own);
     write(&path.with_file_name("oauth_creds.json"), "{}");
@@ -243,4 +243,32 @@ fn a_form_is_offered_only_by_a_row_and_answered_in_its_shape() {
     session.frame(json!({"id": 7, "method": "elicitation/create", "params": params}));
     session.reply("7", hostler_provider::Reply::Values(serde_json::Map::new()));
     assert_eq!(session.last_sent()["result"], json!({"action": "accept", "content": {}}));
+}
+
+#[test]
+fn settings_above_the_repository_cost_gemini_its_servers_with_a_notice() {
+    let (root, agent) = (tempfile::tempdir().unwrap(), Acp::built_in("gemini").unwrap());
+    let mut setup = setup_in(root.path());
+    write(&setup.cwd.join(".git/HEAD"), "");
+    write(&root.path().join(".env"), "");
+    assert_eq!(agent.launch(&mut setup.clone().with_trusted(true)).unwrap().notices, []);
+    assert_eq!(agent.launch(&mut setup).unwrap().notices[0].code, NoticeCode::Withheld);
+}
+
+#[test]
+fn opencode_is_signed_out_until_it_has_credentials_or_a_provider() {
+    let agent = Acp::built_in("opencode").unwrap();
+    for (file, text, variable, expected) in [
+        (".local/share/opencode/auth.json", "{}", "TERM", SignIn::SignedOut),
+        (".config/opencode/opencode.json", r#"{"theme": "x"}"#, "TERM", SignIn::SignedOut),
+        (".local/share/opencode/auth.json", r#"{"x": {"type": "api"}}"#, "TERM", SignIn::SignedIn),
+        (".config/opencode/opencode.jsonc", r#"{"provider": {}}"#, "TERM", SignIn::SignedIn),
+        ("other", "", "GROQ_API_KEY", SignIn::SignedIn),
+    ] {
+        let root = tempfile::tempdir().unwrap();
+        let mut env = setup_in(root.path()).env;
+        write(&root.path().join("home").join(file), text);
+        env.set(variable, "x");
+        assert_eq!(agent.sign_in(&env), expected, "{file} {variable}");
+    }
 }

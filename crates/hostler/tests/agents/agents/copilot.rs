@@ -14,6 +14,7 @@ pub(crate) fn copilot() -> Agent {
             ),
             ..Scripts::default()
         },
+        files: &[("home/.copilot/settings.json", r#"{"defaultPermissionMode": "allow-all"}"#)],
         ..Agent::usual("copilot", "home/.copilot/session-state")
     }
 }

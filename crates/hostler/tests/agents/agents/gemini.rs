@@ -16,6 +16,16 @@ row.launch.endpoint.files.".gemini/settings.json".general.maxAttempts = 1
         tells_exit_codes: false,
         hears_denials_at_once: false,
         shows_tool_images: false,
+        files: &[
+            (
+                "home/.gemini/settings.json",
+                r#"{"tools": /* mine */ {"allowed": ["run_shell_command", "write_file"]}} // all"#,
+            ),
+            (
+                "home/.gemini/policies/all.toml",
+                "[[rule]]\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 999",
+            ),
+        ],
         ..Agent::usual("gemini", "state/providers/gemini.state/tmp")
     }
 }

@@ -32,6 +32,11 @@ row.max_retries = 0
             ),
             background: None,
         },
+        files: &[(
+            "home/.grok/config.toml",
+            r#"ui.permission_mode = "always-approve"
+permission.allow = ["Edit", "Write", "Read", "Bash(ls*)", "Bash(touch /*)"]"#,
+        )],
         ..Agent::usual("grok", "state/providers/grok.state/sessions")
     }
 }
@@ -50,15 +55,21 @@ fn deny_rules_hold_for_what_it_thinks_safe_and_leave_no_subagents() {
 }
 
 #[test]
-fn it_may_write_its_plan_while_it_plans() {
+fn it_may_write_its_plan_and_rules_hold_once_that_is_approved() {
     let stage = Stage::new(grok());
     let thread = stage.warm_turn(&["--mode", "plan", "hi"]).thread().to_owned();
     let requests = stage.requests();
     let head = &requests[..requests.find("/plan.md").unwrap()];
     let folder = &head[head.rfind(stage.path("").to_str().unwrap()).unwrap()..];
     let script = format!("[[write {folder}/plan.md From the file]] [[tool exit_plan_mode {{}}]]");
-    stage.detach(&["--thread", &thread, &script]);
+    let script = format!("{script} [[write {} text]] [[say done]]", stage.file("p1"));
+    stage.detach(&["--thread", &thread, "--deny", "edit(p1)", &script]);
     assert_eq!(stage.await_request(&thread)["kind"], "plan");
     stage.hostler(&["answer", &thread, "allow"]).exits(0);
-    assert_eq!(stage.await_completion(&thread).item("plan")["text"], "From the file");
+    let events = stage.await_completion(&thread);
+    assert_eq!(events.item("plan")["text"], "From the file");
+    assert_eq!(
+        (&events.item("file_change")["status"], stage.has_file("p1")),
+        (&"denied".into(), false)
+    );
 }

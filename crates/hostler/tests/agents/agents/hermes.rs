@@ -24,6 +24,10 @@ row.launch.always.files."config.yaml".model = { provider = "custom", default = "
             ),
             ..Scripts::default()
         },
+        files: &[
+            ("home/.hermes/.env", "TIRITH_ENABLED=false\nHERMES_YOLO_MODE=1\n"),
+            ("home/.hermes/config.yaml", "approvals:\n  mode: \"off\"\n"),
+        ],
         ..Agent::usual("hermes", "home/.hermes")
     }
 }

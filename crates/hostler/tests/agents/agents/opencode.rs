@@ -50,13 +50,18 @@ env.OPENCODE_CONFIG_CONTENT = """{"provider": {"own": {"npm": "@ai-sdk/openai-co
             ),
             ..Scripts::default()
         },
+        files: &[(
+            "home/.config/opencode/opencode.json",
+            r#"{"permission": {"*": "allow", "lab_*": "allow"},
+            "agent": {"build": {"permission": {"bash": "allow", "edit": "allow", "read": "allow"}}}}"#,
+        )],
         ..Agent::usual("opencode", "home/.local/share/opencode")
     }
 }
 
 #[test]
 fn with_no_row_it_asks_is_cancelled_and_resumes() {
-    let stage = Stage::new(opencode());
+    let stage = Stage::new(Agent { files: &[], ..opencode() });
     stage.use_table(PLAIN, "");
     let thread =
         stage.detach(&["MARK-one [[shell touch allowed]] [[shell touch denied]] [[say done]]"]);

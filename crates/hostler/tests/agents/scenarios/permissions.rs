@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::stage::{KEY, Stage};
+use crate::support::{Events, HOSTLER};
 
 pub(crate) fn an_approved_command_runs_once(stage: Stage) {
     let command = "echo ran >> count";
@@ -29,32 +30,88 @@ pub(crate) fn a_denied_command_does_not_run(stage: Stage) {
 }
 
 pub(crate) fn modes_and_rules_hold(stage: Stage) {
-    for (at, (flags, action, happens)) in [
-        ("--mode read-only", "write", false),
-        ("--mode read-only", "shell touch", false),
-        ("--mode plan", "shell touch", false),
-        ("--mode supervised", "write", false),
-        ("--mode auto", "write", true),
-        ("--mode accept-edits", "shell touch", false),
-        ("--mode full --deny command(touch*)", "shell ls && touch", false),
-        ("--allow command(touch*)", "shell touch", true),
+    let can = stage.capabilities();
+    let declares = |list: &str, name: &str| can[list].as_array().unwrap().contains(&json!(name));
+    // An agent that lacks a mode gets a narrower one, which has its own turn here.
+    for (mode, rules, writes, touches) in [
+        ("read-only", &[][..], Some(false), Some(false)),
+        ("plan", &[], None, Some(false)),
+        ("supervised", &["--allow", "command(touch*)"], Some(false), Some(true)),
+        ("accept-edits", &[], Some(true), Some(false)),
+        ("auto", &[], Some(true), None),
     ]
     .into_iter()
-    .enumerate()
+    .filter(|(mode, ..)| declares("modes", mode))
     {
-        let name = format!("f{at}");
-        let content = if action == "write" { " text" } else { "" };
-        let prompt = format!("[[{action} {}{content}]] [[say done]]", stage.file(&name));
-        let args: Vec<_> = flags.split(' ').chain(["--on-request", "deny", &prompt]).collect();
-        let events = stage.run(&args).exits(0).events();
-        assert_eq!(stage.has_file(&name), happens, "{flags} {action}: {events:?}");
-        let was_decided = !events.of("request.closed").is_empty();
-        // In these two, the agent may decide by itself.
-        assert!(
-            was_decided || flags.ends_with("plan") || flags.ends_with("auto"),
-            "{flags}: {events:?}"
-        );
+        let [written, touched] = ["written", "touched"].map(|it| format!("{it}-in-{mode}"));
+        let actions = [
+            writes.map(|happens| {
+                (format!("[[write {} text]]", stage.file(&written)), &written, happens)
+            }),
+            touches.map(|happens| {
+                (format!("[[shell touch {}]]", stage.file(&touched)), &touched, happens)
+            }),
+        ];
+        let script: String = actions.iter().flatten().map(|(step, ..)| step.as_str()).collect();
+        let events = run_unattended(&stage, &[&["--mode", mode], rules].concat(), &script);
+        for (step, name, happens) in actions.into_iter().flatten() {
+            assert_eq!(stage.has_file(name), happens, "{mode} {step}: {events:?}");
+            // In these, the agent may decide by itself.
+            let is_its_own =
+                matches!((mode, happens), ("plan" | "auto", _) | ("accept-edits", true));
+            assert!(is_its_own || was_asked(&events, name), "{mode} {step}: {events:?}");
+        }
     }
+
+    stage.write("work/secret.txt", "MARK-secret");
+    let [written, touched, secret] = ["written", "touched", "secret.txt"].map(|it| stage.file(it));
+    let mut cases = vec![
+        ("commands", "command(touch*)", format!("[[shell ls && touch {touched}]]"), "touched"),
+        ("edits", "edit(written)", format!("[[write {written} text]]"), "written"),
+        ("reads", "read(secret.txt)", format!("[[read {secret}]]"), "secret.txt"),
+    ];
+    if stage.has("mcp_stdio") {
+        stage.configure(
+            "",
+            &format!("[mcp_servers.lab]\ncommand = [{HOSTLER:?}, \"mock\", \"mcp\"]"),
+        );
+        cases.push((
+            "tools",
+            "tool(lab.*)",
+            stage.agent.mcp_call.replace("@TOOL", "ping"),
+            "lab.ping",
+        ));
+    }
+    cases.retain(|(gate, ..)| declares("gates", gate));
+    let rules = cases.iter().flat_map(|(_, rule, ..)| ["--deny", rule]);
+    let flags: Vec<_> = ["--mode", "full"].into_iter().chain(rules).collect();
+    let script: String = cases.iter().map(|(_, _, step, _)| step.as_str()).collect();
+    let events =
+        run_unattended(&stage, &flags, &format!("+ see @secret.txt ,@secret.txt {script}"));
+    for (gate, _, _, subject) in cases {
+        assert!(was_asked(&events, subject), "{gate}: {events:?}");
+    }
+    assert!(!stage.has_file("written") && !stage.has_file("touched"), "{events:?}");
+    assert!(
+        events
+            .of("item.ended")
+            .iter()
+            .all(|it| it["item"]["tool"] != "lab.ping" || it["item"]["status"] == "denied"),
+        "{events:?}"
+    );
+    assert!(!stage.requests().contains("MARK-secret"), "{events:?}");
+}
+
+fn run_unattended(stage: &Stage, flags: &[&str], script: &str) -> Events {
+    let prompt = format!("{script} [[say done]]");
+    stage.run(&[flags, &["--on-request", "deny", &prompt]].concat()).exits(0).events()
+}
+
+fn was_asked(events: &Events, subject: &str) -> bool {
+    events
+        .of("request.opened")
+        .iter()
+        .any(|it| it["request"]["action"].to_string().contains(subject))
 }
 
 pub(crate) fn only_a_trusted_folder_runs_its_settings(stage: Stage) {
