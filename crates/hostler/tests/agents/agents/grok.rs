@@ -73,3 +73,12 @@ fn it_may_write_its_plan_and_rules_hold_once_that_is_approved() {
         (&"denied".into(), false)
     );
 }
+
+#[test]
+fn a_subagent_asks_although_the_user_always_approves() {
+    let stage = Stage::new(grok());
+    let script = stage.agent.scripts.subagent.unwrap().replace("touch", "cp /dev/null");
+    let events = stage.run(&["--allow", "tool(*)", "--on-request", "deny", &script]).events();
+    assert_eq!(events.last("request.opened")["request"]["action"]["kind"], "command");
+    assert!(!stage.has_file("delegated"));
+}
