@@ -47,6 +47,7 @@ enum Directive {
     Think(String),
     Result,
     Recall,
+    Handoff,
     Status(StatusCode),
     Cut { always: bool },
     Recollect { kept: String, lost: String },
@@ -79,6 +80,7 @@ pub(super) fn plan(conversation: &Conversation, body: &[u8]) -> Result<Reply, Fa
             Directive::Recall => {
                 reply.text = Some(Deltas::one(script::recall(&String::from_utf8_lossy(body))));
             }
+            Directive::Handoff => {}
             Directive::Status(status) => return Err(Failure::scripted(*status)),
             Directive::Cut { always } => (reply.cut, reply.cut_whole) = (true, *always),
             Directive::Recollect { kept, lost } => {
@@ -123,6 +125,14 @@ fn current_script(history: &[Entry]) -> Result<(Vec<Directive>, Vec<&str>), Scri
         }
     }
     results.reverse();
+    if let Some(at) = script.iter().position(|directive| matches!(directive, Directive::Handoff)) {
+        let is_handoff =
+            |entry: &Entry| matches!(entry, Entry::User(text) if text.contains("<handoff>"));
+        let later = script.split_off(at);
+        if history.iter().any(is_handoff) {
+            script = later;
+        }
+    }
     Ok((script, results))
 }
 
@@ -161,6 +171,7 @@ fn read_directive(verb: &str, arguments: &mut Arguments) -> Result<Directive, Pr
         "think" => Directive::Think(arguments.text("TEXT")?),
         "result" => Directive::Result,
         "recall" => Directive::Recall,
+        "handoff" => Directive::Handoff,
         "status" => Directive::Status(arguments.value("CODE", ERROR_STATUSES, error_status)?),
         "cut" => match arguments.rest().trim() {
             word @ ("" | "always") => Directive::Cut { always: !word.is_empty() },

@@ -23,15 +23,19 @@ const FILES: [(&str, &str); 2] = [
     ),
 ];
 
+const CONFIG: &str = "fallback = [\"spare\"]\n[providers.spare]\nextends = \"scripted\"\n";
+
 const TASK: &str = "The test of sum.sh fails. Fix it.";
 const SCRIPT: &str = r#"
 [[say I will read the function first.]] [[read sum.sh]]
 [[say It subtracts, where it should add.]] [[edit sum.sh "$1 - $2" $1 + $2]]
-[[say Now the test.]] [[shell sh test.sh]]
+[[status 429]] [[handoff]]
+[[say The edit is done, so only the test is left.]] [[shell sh test.sh]]
 [[say I changed `-` to `+` in `sum.sh`.]]"#;
 
 const OPENING: &str = "The model in this demo is scripted: it is no AI, and says the same each time. The runner, the \
-    tools and the approval are real, and work in a temporary folder.";
+    tools and the approval are real, and work in a temporary folder. Halfway, its quota runs out, and a second \
+    provider finishes the same turn.";
 const CLOSING: &str =
     "That was a scripted model. `hostler providers` shows the real ones that you can use.";
 
@@ -41,8 +45,11 @@ pub(super) async fn demo(context: &mut Context) -> Result<Exit> {
     let root = tempfile::Builder::new().prefix("hostler-demo-").tempdir().map_err(failed)?;
     let folder = make_project(root.path()).map_err(failed)?;
     // A home of its own, so that the user's config and threads play no part.
-    let mut env = Environment::current();
-    env.set("HOSTLER_HOME", root.path().join("home").to_string_lossy());
+    let (mut env, home) = (Environment::current(), root.path().join("home"));
+    std::fs::create_dir(&home)
+        .and_then(|()| std::fs::write(home.join("config.toml"), CONFIG))
+        .map_err(failed)?;
+    env.set("HOSTLER_HOME", home.to_string_lossy());
     let program = std::env::current_exe().map_err(failed)?;
     context.client =
         Client::in_environment(hostler::registry()?, env)?.with_runner_program(program);

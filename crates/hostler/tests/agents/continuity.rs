@@ -53,12 +53,8 @@ fn codex_finishes_the_turn_in_which_claude_code_ran_out() {
     let stage = Stage::new(claude());
     stage.point_at("/fail-late/429");
     add(&stage, &codex(), "");
-    // Only its first run prints the mark, so Codex can have that from the handoff alone.
-    stage.write("work/once.sh", "[ -e ran ] || echo MARK-$((1+1)); touch ran");
-    let events = stage
-        .run(&["--mode", "full", "--fallback", "codex", "[[shell sh once.sh]] [[recall]]"])
-        .exits(0)
-        .events();
+    let script = "[[shell echo MARK-$((1+1))]] [[handoff]] [[recall]]";
+    let events = stage.run(&["--mode", "full", "--fallback", "codex", script]).exits(0).events();
     let (end, first) = (events.end(), &events.end()["attempts"][0]);
     assert_eq!(
         [&first["provider"], &first["outcome"], &end["provider"]],

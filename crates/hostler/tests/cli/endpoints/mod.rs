@@ -66,8 +66,9 @@ fn the_demo_needs_nothing_and_leaves_nothing() {
     assert_eq!(events.last("request.closed")["by"]["kind"], "user");
     assert_eq!(
         [&events.item("command")["exit_code"], &events.end()["provider"]],
-        [&json!(0), &json!("scripted")]
+        [&json!(0), &json!("spare")]
     );
+    assert_eq!(events.end()["attempts"][0]["error"]["category"], "quota");
     assert_eq!(std::fs::read_dir(world.path("work")).unwrap().count(), 0);
     assert_eq!(world.thread_ids(), [""; 0]);
 }
