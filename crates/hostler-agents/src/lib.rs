@@ -11,5 +11,6 @@ pub use claude::Claude;
 mod codex;
 pub use codex::Codex;
 
+mod import;
 mod pi;
 pub use pi::Pi;

@@ -12,6 +12,7 @@ mod error;
 mod grants;
 mod handoff;
 mod home;
+mod import;
 mod input;
 mod options;
 mod plan;

@@ -71,6 +71,8 @@ open_enum! {
         Models = "models",
         /// Telling how much of a subscription is used.
         Limits = "limits",
+        /// Listing and reading the sessions that were begun in its own interface.
+        Import = "import",
     }
 }
 

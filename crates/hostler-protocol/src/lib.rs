@@ -15,6 +15,7 @@ mod model;
 mod persona;
 mod provider;
 mod request;
+mod session;
 mod spending;
 mod thread;
 mod time;
@@ -45,6 +46,7 @@ pub use request::{
     Action, ActionKind, Answer, Choice, Decider, DeciderKind, Decision, Question, QuestionOption,
     Request, RequestKind, RequestOutcome, Scope, UnansweredReason,
 };
+pub use session::PastSession;
 pub use spending::{Budget, UsageGroup, UsageTotal};
 pub use thread::{
     Delegator, Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus, Worktree,

@@ -21,6 +21,7 @@ fn committed_schemas_are_fresh() {
         ("persona", schema_for!(hostler_protocol::PersonaInfo)),
         ("provider", schema_for!(ProviderInfo)),
         ("provider-config", schema_for!(ProviderConfig)),
+        ("session", schema_for!(hostler_protocol::PastSession)),
         ("thread", schema_for!(Thread)),
         ("usage", schema_for!(hostler_protocol::UsageTotal)),
     ];

@@ -24,8 +24,12 @@ pub trait Agent: Send + Sync + 'static {
         Err(BadRow::not_taken())
     }
 
-    /// Says how to start the program. This is the one place that may touch files; what the dialect needs of
-    /// them goes into `setup`.
+    /// Answers the setup's query from the agent's files. With `None`, the program is started for it. It may block.
+    fn answer_from_files(&self, _setup: &SessionSetup) -> Option<Vec<Report>> {
+        None
+    }
+
+    /// Says how to start the program. A dialect touches no file, so what it needs of them goes into `setup`.
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>>;
 
     /// Depends on `setup` alone, so that a recording replays anywhere.

@@ -2,7 +2,7 @@ use derive_new::new;
 use derive_setters::Setters;
 use hostler_protocol::{
     Action, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, LimitWindow, ModelInfo,
-    Notice, Question, RequestKind, TextField, UsageUpdate,
+    Notice, PastSession, Question, RequestKind, TextField, UsageUpdate,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -54,6 +54,10 @@ pub enum Report {
     Models(Vec<ModelInfo>),
     /// Answers [`Query::Limits`](crate::Query::Limits). None means that the agent cannot tell, as with an API key.
     Limits(Vec<LimitWindow>),
+    /// Answers [`Query::Sessions`](crate::Query::Sessions), in any order.
+    Sessions(Vec<PastSession>),
+    /// Ends the answer to [`Query::Transcript`](crate::Query::Transcript), after the session's turns.
+    Transcript(PastSession),
     /// The query has no answer. `auth` means signed out.
     QueryFailed(Box<Failure>),
 }

@@ -104,13 +104,19 @@ pub struct SessionSetup {
     pub query: Option<Query>,
 }
 
-/// What an agent can be asked outside any thread. One report answers it.
+/// What an agent can be asked outside any thread. One report ends the answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Query {
     Models,
     Limits,
+    /// The latest sessions of the setup's `cwd` in the agent's own store.
+    Sessions,
+    /// The turns that still count of the session in the setup's `resume`, which must stay as it is. Each is
+    /// reported as if it ran now: a `prompt` item with the user's own words, the other items, and `TurnEnded`. A
+    /// `Holds` before that end gives a handle from which to fork there.
+    Transcript,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]

@@ -8,6 +8,7 @@ use hostler_provider::{Output, Query, Report, SessionInfo, SessionSetup};
 use serde_json::{Value, json};
 
 use super::failure::Advice;
+use super::import::Stamp;
 use super::row::{Name, Quirk, Row, Shape};
 use super::settings::Settings;
 use super::wire::{Initialized, Modes, SessionOpened};
@@ -24,6 +25,8 @@ pub(super) enum Step {
     New,
     Resume,
     Load,
+    /// Whether an imported session is as it was.
+    Compare,
     Fork,
     SetModelOption,
     SetModel,
@@ -59,6 +62,8 @@ pub(super) struct Handshake {
     pub(super) advice: Advice,
     /// The stored session would go on with another endpoint, and send it the key.
     has_moved: bool,
+    /// Until it has been compared.
+    stamp: Option<Stamp>,
     /// Each is `None` once the session has it.
     model: Option<String>,
     thinking: Option<String>,
@@ -92,6 +97,7 @@ impl Handshake {
             advice: Advice::new(row, setup),
             has_moved: row.has(Quirk::SessionKeepsEndpoint)
                 && earlier_endpoint != setup.base_url.as_deref(),
+            stamp: Stamp::of(setup),
             model: None,
             thinking: setup.options.get(OptionInfo::THINKING).cloned(),
             mode: plan.or_else(|| row.modes.asking.clone()),
@@ -188,6 +194,7 @@ impl Handshake {
             Some(_) if self.has_moved => {
                 lost("the agent cannot move a session to another endpoint")
             }
+            Some(_) if self.stamp.is_some() => Ok(Step::Compare),
             Some(_) if self.setup.fork && self.can_fork => Ok(Step::Fork),
             Some(_) if self.setup.fork => lost("the agent cannot fork a session"),
             Some(_) if self.can_resume => Ok(Step::Resume),
@@ -271,11 +278,12 @@ impl Handshake {
         let own = |params| in_session(self.session_id.as_ref(), params);
         let Settings { model, thinking, .. } = &self.settings;
         let (method, params) = match step {
-            Step::Initialize => ("initialize", self.greeting()),
+            Step::Initialize => ("initialize", greeting(&self.row)),
             Step::Authenticate => ("authenticate", json!({"methodId": self.row.sign_in.method})),
             Step::New => ("session/new", open(None)),
             Step::Resume => ("session/resume", open(stored)),
             Step::Load => ("session/load", open(stored)),
+            Step::Compare => ("session/list", json!({"cwd": self.setup.cwd.to_string_lossy()})),
             Step::Fork => ("session/fork", open(stored)),
             Step::SetModelOption => {
                 ("session/set_config_option", own(model.change(self.model.as_deref())))
@@ -296,17 +304,6 @@ impl Handshake {
         };
         peer.call(Call::Handshake(step), method, params, out);
         self.waiting_for = Some(step);
-    }
-
-    /// With no `fs` and no `terminal` on offer, an agent uses its own.
-    fn greeting(&self) -> Value {
-        let takes_forms = self.row.requests.values().any(|shape| *shape == Shape::Form);
-        let offered = if takes_forms { json!({"elicitation": {"form": {}}}) } else { json!({}) };
-        json!({
-            "protocolVersion": VERSION,
-            "clientCapabilities": offered,
-            "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
-        })
     }
 
     pub(super) fn handle_response(
@@ -330,6 +327,10 @@ impl Handshake {
             Step::SetModelOption | Step::SetModel => {
                 self.settings.absorb(result.parse().unwrap_or_default());
                 self.settings.model.current = self.model.take();
+            }
+            Step::Compare => {
+                let changed = || Setback::Lost("it has changed since its import".to_owned());
+                self.stamp.take_if(|stamp| stamp.holds(&self.setup, result)).ok_or_else(changed)?;
             }
             Step::SetThinking => self.thinking = None,
             Step::SetMode => self.mode = None,
@@ -400,7 +401,9 @@ impl Handshake {
             Step::SetModelOption if unknown_method => self.settings.model.option = None,
             // Signing in cures this, so it must not cost the session.
             _ if failure.category == ErrorCategory::Auth => return Err(failure.into()),
-            Step::Resume | Step::Load | Step::Fork => return Err(Setback::Lost(failure.message)),
+            Step::Resume | Step::Load | Step::Compare | Step::Fork => {
+                return Err(Setback::Lost(failure.message));
+            }
             Step::SetModelOption | Step::SetModel => {
                 let model = self.setup.model.as_deref().unwrap_or_default();
                 let cause = (!unknown_method).then_some(failure.message.as_str());
@@ -417,4 +420,15 @@ fn in_session(id: Option<&String>, params: Value) -> Value {
     let mut all = id.map_or_else(|| json!({}), |id| json!({"sessionId": id}));
     super::row::merge(&mut all, params);
     all
+}
+
+/// With no `fs` and no `terminal` on offer, an agent uses its own.
+pub(super) fn greeting(row: &Row) -> Value {
+    let takes_forms = row.requests.values().any(|shape| *shape == Shape::Form);
+    let offered = if takes_forms { json!({"elicitation": {"form": {}}}) } else { json!({}) };
+    json!({
+        "protocolVersion": VERSION,
+        "clientCapabilities": offered,
+        "clientInfo": {"name": "hostler", "version": env!("CARGO_PKG_VERSION")},
+    })
 }

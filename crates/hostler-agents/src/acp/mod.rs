@@ -3,6 +3,7 @@
 mod asks;
 mod failure;
 mod handshake;
+mod import;
 mod launch;
 mod mcp;
 mod messages;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 
 use hostler_protocol::{ErrorCategory, Failure};
 use hostler_provider::{
-    Agent, BadRow, Declaration, Dialect, Environment, Launch, Prompt, SessionSetup, SignIn,
+    Agent, BadRow, Declaration, Dialect, Environment, Launch, Prompt, Query, SessionSetup, SignIn,
 };
 use serde_json::Value;
 
@@ -82,7 +83,12 @@ impl Agent for Acp {
     }
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {
-        Box::new(session::Session::new(&self.row, setup))
+        match setup.query {
+            Some(Query::Sessions | Query::Transcript) => {
+                Box::new(import::Reader::new(&self.row, setup))
+            }
+            _ => Box::new(session::Session::new(&self.row, setup)),
+        }
     }
 }
 

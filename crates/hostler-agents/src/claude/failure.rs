@@ -121,7 +121,7 @@ fn message(result: &TurnResult) -> String {
     text.map_or("Claude Code failed and gave no reason", String::as_str).to_owned()
 }
 
-fn category(status: Option<u16>, error: Option<&str>) -> ErrorCategory {
+pub(super) fn category(status: Option<u16>, error: Option<&str>) -> ErrorCategory {
     match (error, status) {
         // An empty balance is a 400.
         (Some("billing_error"), _) => ErrorCategory::Quota,

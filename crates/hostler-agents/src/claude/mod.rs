@@ -7,6 +7,7 @@ mod edits;
 mod failure;
 mod handle;
 mod home;
+mod import;
 mod instructions;
 mod launch;
 mod messages;
@@ -24,7 +25,8 @@ mod wire;
 
 use hostler_protocol::{Capabilities, Control, Failure, Gate, Mode, Support, Thinking};
 use hostler_provider::{
-    Agent, Declaration, Dialect, Environment, Identity, Launch, Program, SessionSetup, SignIn,
+    Agent, Declaration, Dialect, Environment, Identity, Launch, Program, Report, SessionSetup,
+    SignIn,
 };
 
 /// A list, not `CLAUDE_*`: a Claude Code that hostler runs under leaves many markers with that prefix. A token
@@ -61,7 +63,7 @@ const WORKSPACE_SETTINGS: &[&str] = &[
     ".mcp.json",
 ];
 
-const CONTROLS: [Control; 18] = [
+const CONTROLS: [Control; 19] = [
     Control::Steer,
     Control::Questions,
     Control::PlanReview,
@@ -80,6 +82,7 @@ const CONTROLS: [Control; 18] = [
     Control::Background,
     Control::Models,
     Control::Limits,
+    Control::Import,
 ];
 
 /// The first with `--system-prompt-snapshot=off`, by its changelog.
@@ -130,6 +133,10 @@ impl Agent for Claude {
 
     fn sign_in(&self, env: &Environment) -> SignIn {
         home::sign_in(env)
+    }
+
+    fn answer_from_files(&self, setup: &SessionSetup) -> Option<Vec<Report>> {
+        import::answer(setup)
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {

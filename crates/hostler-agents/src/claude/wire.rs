@@ -74,7 +74,7 @@ pub(super) struct MessageLine {
     pub error: Option<String>,
     pub request_id: Option<String>,
     /// An object, a string or a list, depending on the tool and how it went.
-    #[serde(default)]
+    #[serde(default, alias = "toolUseResult")]
     pub tool_use_result: Value,
     #[serde(default)]
     pub tool_result_meta: Vec<ResultMeta>,
@@ -83,6 +83,7 @@ pub(super) struct MessageLine {
 #[derive(Deserialize)]
 pub(super) struct Message {
     pub id: Option<String>,
+    pub model: Option<String>,
     #[serde(default)]
     pub content: Content,
 }

@@ -18,7 +18,7 @@ impl Session {
         }
         let is_root = self.is_root(&thread_id);
         match &body {
-            ItemBody::UserMessage { client_id } if is_root && ended => {
+            ItemBody::UserMessage { client_id, .. } if is_root && ended => {
                 self.on_user_message(client_id.as_deref(), out);
             }
             ItemBody::SubAgentActivity { kind, agent_thread_id, agent_path }
@@ -65,11 +65,8 @@ impl Session {
         let status = match status {
             _ if !ended => ItemStatus::Running,
             Status::Failed if item.dying || (is_cancelled && was_killed) => ItemStatus::Cancelled,
-            Status::Failed => ItemStatus::Failed,
             Status::Declined if is_cancelled => ItemStatus::Cancelled,
-            Status::Declined => ItemStatus::Denied,
-            Status::Interrupted => ItemStatus::Interrupted,
-            Status::Completed | Status::InProgress | Status::Unknown => ItemStatus::Completed,
+            status => rows::final_status(status),
         };
         let report = item.report(status).with_parent(parent).with_fields(fields);
         if ended {

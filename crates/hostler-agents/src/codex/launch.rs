@@ -5,12 +5,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use hostler_protocol::{ErrorCategory, Failure};
-use hostler_provider::{Launch, Secret, SessionSetup, SignIn};
+use hostler_provider::{Launch, Query, Secret, SessionSetup, SignIn};
 use toml::{Table, Value};
 
 use super::policy::{Policy, READING_PROFILE, Sandbox};
 use super::settings::{self, Settings};
-use super::{ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, sign_in, skills};
+use super::{
+    ACCESS_TOKEN_VARIABLE, HOME_VARIABLE, KEY_VARIABLES, mcp, project, rollout, sign_in, skills,
+};
 
 const SYSTEM_FOLDER: &str = "/etc/codex";
 /// Each gives the model tools. Codex's own models keep one that runs scripts, which is left with nothing to call.
@@ -36,6 +38,11 @@ pub(super) fn prepare(setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> 
         create_home(&setup.cwd.join(home))?;
     }
     let home = settings::home(&setup.env).map(|home| setup.cwd.join(home));
+    if let (Some(Query::Transcript), Some(home), Some(resume)) =
+        (setup.query, &home, &mut setup.resume)
+    {
+        resume.state = serde_json::to_value(rollout::asides(home, &resume.native_id)).ok();
+    }
     let user = home.as_deref().map(Settings::read).unwrap_or_default();
     let folders = project::folders(&setup.cwd, &user);
     let skipped = if setup.trusted { None } else { project::instructions(&folders, &user) };

@@ -4,6 +4,7 @@ mod asks;
 mod catalog;
 mod endpoint;
 mod failure;
+mod import;
 mod items;
 mod launch;
 mod mcp;
@@ -13,6 +14,7 @@ mod project;
 mod prompt;
 mod query;
 mod questions;
+mod rollout;
 mod rows;
 mod schema;
 mod session;
@@ -28,8 +30,8 @@ mod wire;
 
 use hostler_protocol::{Capabilities, Control, Failure, Gate, Mode, Support, Thinking};
 use hostler_provider::{
-    Agent, BadRow, Declaration, Dialect, Environment, Identity, Launch, Program, SessionSetup,
-    SignIn,
+    Agent, BadRow, Declaration, Dialect, Environment, Identity, Launch, Program, Query,
+    SessionSetup, SignIn,
 };
 use serde::Deserialize;
 
@@ -40,7 +42,7 @@ const KEY_VARIABLES: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 /// version on which they were seen to hold.
 const MINIMUM_VERSION: &str = "0.177.3";
 
-const CONTROLS: [Control; 18] = [
+const CONTROLS: [Control; 19] = [
     Control::Steer,
     Control::Questions,
     Control::PlanReview,
@@ -59,6 +61,7 @@ const CONTROLS: [Control; 18] = [
     Control::Background,
     Control::Models,
     Control::Limits,
+    Control::Import,
 ];
 
 /// OpenAI's Codex CLI.
@@ -139,6 +142,7 @@ impl Agent for Codex {
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {
         match setup.query {
+            Some(Query::Sessions | Query::Transcript) => Box::new(import::Reader::new(setup)),
             Some(query) => Box::new(query::Inquiry::new(query, setup)),
             None => Box::new(session::Session::new(setup, self.row)),
         }

@@ -41,6 +41,11 @@ impl Given {
         }
     }
 
+    /// For a thread that was begun in Codex's own interface, and so at no `base_url`.
+    pub(super) fn of_import(turn: String) -> Self {
+        Self { turn: Some(turn), ..Self::default() }
+    }
+
     fn earlier(setup: &SessionSetup) -> Option<Self> {
         Self::deserialize(setup.resume.as_ref()?.state.as_ref()?).ok()
     }

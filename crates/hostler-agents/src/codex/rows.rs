@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use hostler_protocol::{self as protocol, FileChange, ItemFields, ItemKind, TodoStatus};
+use hostler_protocol::{
+    self as protocol, FileChange, ItemFields, ItemKind, ItemStatus, TodoStatus,
+};
 use hostler_provider::{Image, SessionSetup, diff};
 use serde_json::json;
 
 use super::mcp;
-use super::wire::{Change, ChangeKind, ItemBody, McpResult, Todo};
+use super::wire::{Change, ChangeKind, ItemBody, McpResult, Status, Todo};
 
 pub(super) const PARAGRAPH: &str = "\n\n";
 
@@ -57,6 +59,15 @@ pub(super) fn row(body: ItemBody, setup: &SessionSetup) -> Option<(ItemKind, Ite
         ItemBody::Sleep {} => (ItemKind::Tool, tool("sleep")),
         ItemBody::ContextCompaction {} => (ItemKind::Compaction, fields),
     })
+}
+
+pub(super) fn final_status(status: Status) -> ItemStatus {
+    match status {
+        Status::Failed => ItemStatus::Failed,
+        Status::Declined => ItemStatus::Denied,
+        Status::Interrupted => ItemStatus::Interrupted,
+        Status::Completed | Status::InProgress | Status::Unknown => ItemStatus::Completed,
+    }
 }
 
 /// Takes the images out of an item.

@@ -131,6 +131,8 @@ pub(super) struct Item {
 pub(super) enum ItemBody {
     UserMessage {
         client_id: Option<String>,
+        #[serde(default)]
+        content: Vec<Part>,
     },
     HookPrompt {},
     FunctionCallOutput {},
@@ -211,12 +213,12 @@ pub(super) enum ChangeKind {
 #[serde(rename_all = "camelCase")]
 pub(super) struct McpResult {
     #[serde(default)]
-    pub(super) content: Vec<McpContent>,
+    pub(super) content: Vec<Part>,
     pub(super) structured_content: Option<Value>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct McpContent {
+pub(super) struct Part {
     #[serde(rename = "type")]
     pub(super) kind: String,
     pub(super) text: Option<String>,

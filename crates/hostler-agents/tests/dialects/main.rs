@@ -15,4 +15,6 @@ mod claude_launch;
 
 mod codex;
 
+mod import;
+
 mod pi;

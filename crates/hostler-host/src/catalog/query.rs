@@ -95,6 +95,28 @@ impl Context {
         pick: fn(Report) -> Option<T>,
     ) -> Result<T> {
         let key = start.credential.fetch(&self.env, config.folder()).await?;
+        let complete = |setup: SessionSetup| {
+            let cwd = workspace.unwrap_or(&setup.cwd).to_owned();
+            setup
+                .with_cwd(cwd)
+                .with_base_url(start.base_url.clone())
+                .with_key_variable(start.credential.usual_variable())
+                .with_headers(start.headers.clone())
+                .with_trusted(workspace.is_some())
+                .with_query(query)
+        };
+        self.run_errand(config, (profile, start), key, complete, pick).await
+    }
+
+    /// `complete` adds the query to a setup in an empty folder.
+    pub(crate) async fn run_errand<T>(
+        &self,
+        config: &Config,
+        (profile, start): (&Profile, &Start),
+        key: Option<Secret>,
+        complete: impl FnOnce(SessionSetup) -> SessionSetup,
+        pick: impl FnMut(Report) -> Option<T>,
+    ) -> Result<T> {
         let errand = Errand::new(self, config, profile, &start.env, key.as_ref())?;
         let (state_dir, cache) = (self.home.provider_state(&profile.name), self.home.cache());
         for folder in [&state_dir, &cache].into_iter().chain(&profile.home) {
@@ -104,18 +126,12 @@ impl Context {
             tempfile::tempdir_in(cache).doing("make a folder for the agent's files")?;
         let modes = &profile.declaration.capabilities.modes;
         let mode = modes.iter().find(|mode| **mode == Mode::Supervised).or(modes.first());
-        let (cwd, mode) =
-            (workspace.unwrap_or(&errand.folder), mode.cloned().unwrap_or(Mode::Supervised));
-        let setup = SessionSetup::new(cwd, mode, private_dir.path(), state_dir)
+        let mode = mode.cloned().unwrap_or(Mode::Supervised);
+        let setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
             .with_command(start.command.clone())
             .with_env(errand.env.clone())
-            .with_base_url(start.base_url.clone())
-            .with_key(key)
-            .with_key_variable(start.credential.usual_variable())
-            .with_headers(start.headers.clone())
-            .with_trusted(workspace.is_some())
-            .with_query(query);
-        let answer = converse(profile, setup, errand.children(), pick).await;
+            .with_key(key);
+        let answer = converse(profile, complete(setup), errand.children(), pick).await;
         let answer = answer.map_err(|failure| errand.clean(failure));
         errand.finish().await;
         answer
@@ -126,7 +142,7 @@ async fn converse<T>(
     profile: &Profile,
     setup: SessionSetup,
     children: &Children,
-    pick: fn(Report) -> Option<T>,
+    mut pick: impl FnMut(Report) -> Option<T>,
 ) -> Result<T> {
     let ((commands, inbox), (outbox, mut reports)) = (mpsc::channel(1), mpsc::channel(4));
     // A set ends its task when it is dropped, and a task keeps a provider's panic to itself.

@@ -5,6 +5,7 @@ mod catalog;
 mod controls;
 mod diff;
 mod events;
+mod import;
 mod link;
 mod removal;
 mod start;

@@ -242,6 +242,7 @@ pub(super) fn stored_session<'a>(journal: &'a Journal, plan: &Plan) -> Option<&'
             let owner = ThreadFiles { home: journal.files().home.clone(), id: id.clone() };
             ThreadState::load(&owner).is_ok_and(|owner| is_unchanged_in(&owner, provider, held))
         }
+        Some(Branch::Imported) => can.is_native(&Control::Fork),
         Some(_) => false,
     };
     is_usable.then_some(held)

@@ -1,8 +1,8 @@
 //! What the runner makes of a session's reports and of its end.
 
 use hostler_protocol::{
-    AttemptStarted, ErrorCategory, EventBody, Failure, ItemKind, NoticeCode, Outcome, Purpose,
-    SessionOrigin, SessionStarted, TurnOrigin, TurnStarted,
+    AttemptStarted, Control, ErrorCategory, EventBody, Failure, ItemKind, NoticeCode, Outcome,
+    Purpose, SessionOrigin, SessionStarted, TurnOrigin, TurnStarted,
 };
 use hostler_provider::{Image, Report, Resume, SessionInfo, TurnEnd};
 use tokio::time::Instant;
@@ -14,7 +14,7 @@ use super::turns::{Phase, Task, Turn};
 use crate::assembler::Ending;
 use crate::error::Result;
 use crate::process::ProcessId;
-use crate::store::{HeldSession, Record};
+use crate::store::{HeldSession, Record, own_sessions};
 use crate::{controls, input, schema};
 
 impl Runner {
@@ -75,6 +75,10 @@ impl Runner {
             None => {}
         }
         let declared = &terms.plan.declaration.capabilities;
+        if declared.has(&Control::Import) && session.origin != SessionOrigin::Resumed {
+            // At worst it is offered for import.
+            own_sessions::add(&self.journal.files().home, &info.native_id).ok();
+        }
         let capabilities = controls::narrowed(declared, info.capabilities.as_ref());
         let started = SessionStarted::new(
             &session.provider,

@@ -9,6 +9,7 @@ mod journal;
 mod key;
 pub(crate) mod ledger;
 mod lock;
+pub(crate) mod own_sessions;
 mod reader;
 mod record;
 pub(crate) mod rests;

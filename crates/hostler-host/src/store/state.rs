@@ -65,6 +65,8 @@ pub(crate) enum Branch {
     Rewound,
     /// It belongs to this other thread.
     ForkedFrom(ThreadId),
+    /// It was begun outside hostler, and may go on there.
+    Imported,
 }
 
 /// What a command did, for the client that sends it again.

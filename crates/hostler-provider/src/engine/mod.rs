@@ -46,6 +46,10 @@ impl<A: Agent> Provider for Engine<A> {
     fn run(&self, mut setup: SessionSetup, link: Link) -> SessionFuture {
         let agent = Arc::clone(&self.0);
         Box::pin(async move {
+            if let Some(answer) = answer_from_files(&agent, &setup).await? {
+                link.reports.send(answer).await.ok();
+                return Ok(());
+            }
             let launch = agent.launch(&mut setup)?;
             let mut child = start::spawn(&setup, &launch, &link.children)?;
             let notices = launch.notices.into_iter().map(Report::Notice);
@@ -57,6 +61,18 @@ impl<A: Agent> Provider for Engine<A> {
             Session { child, pipes, driver, link, began: Instant::now() }.run(&setup).await
         })
     }
+}
+
+async fn answer_from_files(
+    agent: &Arc<impl Agent>,
+    setup: &SessionSetup,
+) -> Result<Option<Vec<Report>>, Box<Failure>> {
+    if setup.query.is_none() {
+        return Ok(None);
+    }
+    let (agent, setup) = (Arc::clone(agent), setup.clone());
+    let answer = tokio::task::spawn_blocking(move || agent.answer_from_files(&setup)).await;
+    answer.map_err(|_| Failure::new(ErrorCategory::Crashed, "the provider panicked").into())
 }
 
 struct Session {

@@ -43,6 +43,8 @@ pub(super) enum Command {
         override_usage = "hostler answer [OPTIONS] <ID> [REQUEST] allow|deny|submit|dismiss [WORDS]..."
     )]
     Answer(super::answer::AnswerArgs),
+    /// Make a thread from a session begun in an agent's own interface
+    Import(super::import::ImportArgs),
     /// List threads, latest first
     Threads(ThreadsArgs),
     /// Show a thread's state, conversation and open requests

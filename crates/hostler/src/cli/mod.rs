@@ -10,6 +10,7 @@ mod demo;
 mod exit;
 mod follow;
 mod history;
+mod import;
 mod input;
 mod manage;
 mod mcp;
@@ -115,6 +116,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Log(args) => history::log(context, args).await?,
         Command::Control(command) => return control::execute(context, command).await,
         Command::Catalog(command) => return catalog::execute(context, command).await,
+        Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,
         // They may have no home, so `execute` has dealt with them.

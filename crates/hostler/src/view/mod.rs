@@ -11,6 +11,7 @@ pub(crate) mod patch;
 pub(crate) mod reports;
 pub(crate) mod request;
 mod screen;
+pub(crate) mod sessions;
 mod table;
 mod turn;
 pub(crate) mod usage;

@@ -7,6 +7,7 @@ mod agents;
 mod continuity;
 mod delegation;
 mod endpoints;
+mod import;
 mod scenarios;
 mod stage;
 #[path = "../support/mod.rs"]

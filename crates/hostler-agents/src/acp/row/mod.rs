@@ -15,7 +15,7 @@ pub(super) use self::rules::{Found, Meaning, Pattern, Role, Sign, ToolRule};
 pub(super) use self::template::{Entry, Name, Values};
 
 /// The controls that no other key implies.
-const STATED_CONTROLS: [Control; 7] = [
+const STATED_CONTROLS: [Control; 8] = [
     Control::Fork,
     Control::Images,
     Control::McpStdio,
@@ -23,6 +23,7 @@ const STATED_CONTROLS: [Control; 7] = [
     Control::Todos,
     Control::Subagents,
     Control::Models,
+    Control::Import,
 ];
 
 #[derive(Default, Deserialize)]
