@@ -66,6 +66,9 @@ pub struct TurnOptions {
     /// A parent's runner sends the prompt, and it alone can answer the turn's requests.
     #[setters(skip)]
     pub(crate) has_parent: bool,
+    /// A child gets no others.
+    #[setters(skip)]
+    pub(crate) parents_mcp_servers: Option<Vec<String>>,
 }
 
 impl TurnOptions {

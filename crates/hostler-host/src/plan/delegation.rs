@@ -15,6 +15,7 @@ use crate::config::{Delegation, Origin};
 use crate::delegation::{Assignment, Offer, SERVER_NAME, ToolCall};
 use crate::error::{Doing, Result, mistake};
 use crate::options::TurnOptions;
+use crate::process;
 use crate::store::ThreadFiles;
 
 /// What a delegator may hand on, and what each of its children keeps.
@@ -69,6 +70,9 @@ impl Planner {
             trust: self.options.trust,
             on_request: self.options.on_request,
             has_parent: true,
+            parents_mcp_servers: Some(
+                plan.setup.mcp_servers.iter().map(|it| it.name.clone()).collect(),
+            ),
             ..TurnOptions::default()
         };
         Mandate {
@@ -96,7 +100,8 @@ impl Plan {
 }
 
 impl Mandate {
-    /// For an agent outside any thread.
+    /// For an agent outside any thread. One inside a thread would escape its mode, rules and limits so, and is offered
+    /// nothing.
     pub(crate) fn outside(
         context: Context,
         program: Option<PathBuf>,
@@ -113,7 +118,10 @@ impl Mandate {
             worktree: None,
             widest_mode: without_plan(mode),
             gates: vec![Gate::Edits, Gate::Commands],
-            delegator: Delegator::new(None, 1),
+            delegator: Delegator::new(
+                None,
+                if process::is_under_a_runner() { u64::MAX } else { 1 },
+            ),
             limits: config.delegation,
             options: TurnOptions::default(),
         })
@@ -150,7 +158,9 @@ impl Mandate {
         let config = self.context.config()?;
         let given = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
         let persona = given(&assignment.persona).map(|name| config.persona(&name)).transpose()?;
-        let mode = assignment.mode.clone().or_else(|| persona?.info.mode.clone());
+        let modes = assignment.mode.iter().chain(persona.and_then(|it| it.info.mode.as_ref()));
+        let mode =
+            modes.reduce(|asked, own| if asked.is_wider_than(own) { own } else { asked }).cloned();
         let options = TurnOptions {
             persona: given(&assignment.persona),
             provider: given(&assignment.provider),

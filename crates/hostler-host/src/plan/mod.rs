@@ -209,7 +209,7 @@ impl Context {
             .with_trusted(trusted)
             .with_writable_folders(writable.unwrap_or_default())
             .with_background(options.detach);
-        let places = self.places(&config, &setup.cwd);
+        let places = self.places(&config, &settings);
         let stall = profile.stall_timeout.unwrap_or(config.timeouts.stall);
         let has_own_sign_in = matches!(start.credential, Credential::Own(_))
             && profile.declaration.key_variables.iter().all(|name| setup.env.get(name).is_none());
@@ -277,6 +277,9 @@ impl Context {
         if options.budget.usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0) {
             return Err(Origin::flag("--budget-usd").error("not an amount", "give 0 or more"));
         }
+        if let Some(names) = &options.parents_mcp_servers {
+            config.mcp_servers.retain(|server| names.contains(&server.name));
+        }
         let budget = &mut config.budgets.turn;
         (budget.usd, budget.tokens) =
             (options.budget.usd.or(budget.usd), options.budget.tokens.or(budget.tokens));
@@ -341,7 +344,15 @@ impl Context {
         }
     }
 
-    fn places(&self, config: &Config, folder: &Path) -> Places {
+    fn places(&self, config: &Config, settings: &ThreadSettings) -> Places {
+        let folder = Path::new(&settings.cwd);
+        let checkouts = settings.worktree.as_ref().and_then(|worktree| {
+            let depth = folder.strip_prefix(&worktree.path).ok()?.components().count();
+            Some(
+                [Path::new(&worktree.path), Path::new(&worktree.origin).ancestors().nth(depth)?]
+                    .map(Path::to_owned),
+            )
+        });
         let mut protected = self.home.own_paths();
         protected.push(config.path.clone());
         for declaration in config.declarations() {
@@ -357,6 +368,7 @@ impl Context {
         let settings = config.declarations().flat_map(|it| &it.workspace_settings);
         Places {
             folder: folder.to_owned(),
+            checkouts,
             user_home: self.user_home().map(Path::to_owned),
             skills: config.skill_folders.clone(),
             protected,

@@ -10,6 +10,8 @@ const MAX_PATH_BYTES: usize = if cfg!(target_os = "linux") { 4096 } else { 1024 
 pub(crate) struct Places {
     /// The thread's folder, with links resolved.
     pub folder: PathBuf,
+    /// The top folders of its worktree and of the checkout that this was made from.
+    pub checkouts: Option<[PathBuf; 2]>,
     pub user_home: Option<PathBuf>,
     /// The config's skill folders, which may be read as the thread's folder may.
     pub skills: Vec<PathBuf>,
@@ -54,6 +56,13 @@ impl Places {
             (Ok(_), None) => Target { written: folder.join(path), real: None },
             (Err(_), _) => Target::new(&folder.join(path)),
         }
+    }
+
+    /// The same place in the other checkout.
+    pub(super) fn twin(&self, path: &Path) -> Option<PathBuf> {
+        let [own, original] = self.checkouts.as_ref()?;
+        let moved = |from: &Path, to: &Path| Some(to.join(path.strip_prefix(from).ok()?));
+        moved(own, original).or_else(|| moved(original, own))
     }
 
     pub(super) fn is_readable(&self, target: &Target) -> bool {

@@ -154,8 +154,10 @@ impl PathPattern {
             });
         };
         let written = places.target(&base.to_string_lossy()).written;
+        let twins: Vec<_> = target.spellings().filter_map(|path| places.twin(path)).collect();
+        let paths = target.spellings().chain(twins.iter().map(PathBuf::as_path));
         let mut bases = resolve(&written).into_iter().chain([written]);
-        bases.any(|base| target.spellings().any(|path| self.matches_below(&base, path)))
+        bases.any(|base| paths.clone().any(|path| self.matches_below(&base, path)))
     }
 
     fn matches_below(&self, base: &Path, path: &Path) -> bool {

@@ -44,6 +44,7 @@ impl World {
         let rules = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text).unwrap()).collect();
         let places = Places {
             folder: home.join("w"),
+            checkouts: None,
             skills: vec![home.join("skills")],
             protected: vec![home.join(".agent/auth")],
             agent_settings: vec![".agent/settings.json".into()],
@@ -367,7 +368,7 @@ proptest! {
     fn what_is_allowed_runs_nothing_else(pieces in prop::collection::vec(prop::sample::select(PIECES), 1..9)) {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path().canonicalize().unwrap();
-        let places = Places { folder: folder.clone(), user_home: None, skills: vec![], protected: vec![], agent_settings: vec![] };
+        let places = Places { folder: folder.clone(), user_home: None, checkouts: None, skills: vec![], protected: vec![], agent_settings: vec![] };
         let deny = vec![Rule::parse("command(touch *)").unwrap()];
         let full = Policy::new(Mode::Full, vec![], deny, places.clone());
         let supervised = Policy::new(Mode::Supervised, vec![], vec![], places);

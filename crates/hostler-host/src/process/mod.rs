@@ -66,6 +66,10 @@ pub(crate) struct Family {
     pub(crate) errands: Arc<RwLock<()>>,
 }
 
+pub(crate) fn is_under_a_runner() -> bool {
+    lineage(std::process::id()).any(|it| system::has_variable(it.pid, RUNNER_VARIABLE, "1"))
+}
+
 impl Family {
     pub(crate) fn includes(&self, pid: u32) -> bool {
         lineage(pid).any(|process| self.is_head(&process))

@@ -20,6 +20,8 @@ const BRANCHES: &str = "hostler";
 const DIFF: &[&str] = &[
     "diff",
     "--binary",
+    "--unified=3",
+    "--submodule=short",
     "--no-color",
     "--no-ext-diff",
     "--no-textconv",
@@ -131,7 +133,35 @@ pub(crate) async fn unsaved(worktree: &Worktree, env: &Environment) -> Result<Op
         {
             return Ok(Some(format!("uncommitted changes in {path}")));
         }
-        tips.extend(git.commit("HEAD").await?);
+    }
+    if own_git_dir(worktree).exists() {
+        tips.extend(
+            in_repository(worktree, env)?
+                .with("GIT_DIR", own_git_dir(worktree))
+                .commit("HEAD")
+                .await?,
+        );
+    }
+    // A submodule's commits are stored with the worktree, also once its branch is merged.
+    for module in repositories_in(&own_git_dir(worktree).join("modules")) {
+        let git =
+            in_repository(worktree, env)?.with("GIT_DIR", &module).with("GIT_WORK_TREE", &module);
+        let own = [
+            "rev-list",
+            "--max-count=1",
+            "HEAD",
+            "--branches",
+            "--not",
+            "--remotes",
+            "--tags",
+            "--",
+        ];
+        if !git.bytes(WHAT, &own).await?.is_empty() {
+            return Ok(Some(format!(
+                "commits of a submodule that are only in {}",
+                module.display()
+            )));
+        }
     }
     // Another thread's branch is no safe place, since it may be removed next.
     let others = format!("--exclude={BRANCHES}/*");
@@ -160,6 +190,18 @@ pub(crate) async fn remove(worktree: &Worktree, env: &Environment, _: &Claim) ->
         git.bytes("delete the thread's branch", &["branch", "--delete", "--force", branch]).await?;
     }
     Ok(())
+}
+
+/// Git names a submodule's folder by its path, and keeps that one's own submodules inside it.
+fn repositories_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let folders =
+        entries.filter(|it| it.file_type().is_ok_and(|it| it.is_dir())).map(|it| it.path());
+    let below = |folder: PathBuf| match folder.join("HEAD").is_file() {
+        true => [repositories_in(&folder.join("modules")), vec![folder]].concat(),
+        false => repositories_in(&folder),
+    };
+    folders.flat_map(below).collect()
 }
 
 /// Has its index and `HEAD`.

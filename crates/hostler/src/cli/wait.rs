@@ -1,6 +1,8 @@
 //! `hostler wait`.
 
-use hostler::Client;
+use std::collections::HashSet;
+
+use hostler::{Client, ThreadFilter};
 use hostler_protocol::{EventBody, Thread, ThreadId, ThreadStatus, TurnEnded, TurnId};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
@@ -19,6 +21,7 @@ struct Standing {
 
 pub(super) async fn wait(context: &mut Context, ids: &[String]) -> Result<Exit> {
     let ids = find_threads(&context.client, ids).await?;
+    tell_of_held_slots(context, &ids).await?;
     let mut waits = JoinSet::new();
     for id in &ids {
         waits.spawn(until_settled(context.client.clone(), id.clone()));
@@ -48,6 +51,24 @@ pub(super) async fn wait(context: &mut Context, ids: &[String]) -> Result<Exit> 
     Ok(if needs_person { Exit::NeededPerson } else { first.unwrap_or(Exit::Success) })
 }
 
+/// A thread that waits for a slot could otherwise wait, without a word, behind one that waits for a person.
+async fn tell_of_held_slots(context: &mut Context, ids: &[ThreadId]) -> Result<()> {
+    for id in ids {
+        if context.client.thread(id).await?.status == ThreadStatus::Queued {
+            let others =
+                context.client.threads(&ThreadFilter::default().with_limit(1000_usize)).await?;
+            let asking = others.iter().filter(|it| it.status == ThreadStatus::NeedsInput);
+            let asking: String =
+                asking.map(|it| format!("; {} waits for an answer", it.id)).collect();
+            context
+                .screen
+                .lines(Stream::Err, &error::note(&format!("{id} waits for a slot{asking}")));
+            return context.flush();
+        }
+    }
+    Ok(())
+}
+
 /// Until it has no turn left, or waits for an answer.
 async fn until_settled(client: Client, id: ThreadId) -> hostler::Result<Thread> {
     loop {
@@ -69,18 +90,26 @@ impl Standing {
             let exit = if thread.requests.is_empty() { Exit::Success } else { Exit::NeededPerson };
             return Ok(Self { thread, last: None, exit });
         }
-        // A turn may have begun since, and one that never left the queue has no start.
-        let start = client.current_turn(&thread.id).await?.map(|(_, after)| after);
-        let after = start.filter(|after| *after < thread.last_seq).unwrap_or(0);
-        let mut events = client.events(&thread.id, after).await?;
-        let (mut last, mut needed_person) = (None, None);
+        // The latest prompt may have left the queue, and so ended, before an earlier one began.
+        let mut events = client.events(&thread.id, 0).await?;
+        let (mut latest, mut queued, mut last, mut needed_person) =
+            (None, HashSet::new(), None, None);
         while let Some(logged) = events.next_logged()?.filter(|it| it.event.seq <= thread.last_seq)
         {
             match logged.event.body {
                 EventBody::RequestClosed(closed) if closed.needed_person() => {
                     needed_person = logged.event.turn
                 }
-                EventBody::TurnEnded(ended) => last = logged.event.turn.map(|turn| (turn, ended)),
+                EventBody::TurnQueued(_) => {
+                    latest = logged.event.turn;
+                    queued.insert(latest.clone());
+                }
+                EventBody::TurnStarted(_) if !queued.remove(&logged.event.turn) => {
+                    latest = logged.event.turn
+                }
+                EventBody::TurnEnded(ended) if logged.event.turn == latest => {
+                    last = logged.event.turn.map(|turn| (turn, ended))
+                }
                 _ => {}
             }
         }
@@ -122,7 +151,14 @@ impl Standing {
         let mut lines = Vec::new();
         for open in &self.thread.requests {
             lines.extend(error::note(&format!("{id} asks: {}", open.title)));
-            lines.extend(request::how_to_answer(id, open));
+            lines.extend(
+                match self.thread.settings.delegated_by.as_ref().and_then(|it| it.thread.as_ref()) {
+                    Some(parent) => error::note(&format!(
+                        "answer it in its parent, with `hostler attach {parent}`"
+                    )),
+                    None => request::how_to_answer(id, open),
+                },
+            );
         }
         if let Some(failure) = self.ended().and_then(|it| it.error.as_ref()) {
             lines.extend(error::error(&format!("{id}: {}", failure.message)));

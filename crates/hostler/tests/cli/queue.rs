@@ -64,3 +64,13 @@ fn detached_turns_past_the_limit_wait_in_order_and_a_dead_one_frees_its_slot() {
     world.hostler(&["cancel", &second]).exits(0);
     world.await_event(&last, |event| event["type"] == "turn.started");
 }
+
+#[test]
+fn wait_tells_of_the_latest_prompt_although_that_never_ran() {
+    let world = fake();
+    let thread = world.detach(&["[[ask touch a]]"]);
+    world.run(&["-c", "--timeout", "100ms", "never"]).exits(124);
+    world.await_event(&thread, |event| event["type"] == "request.opened");
+    world.hostler(&["answer", &thread, "allow"]).exits(0);
+    world.hostler(&["wait", &thread]).exits(124);
+}

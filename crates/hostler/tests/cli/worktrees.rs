@@ -36,6 +36,7 @@ fn assert_none_left(world: &World) {
 fn the_diff_has_committed_uncommitted_and_new_files_and_applies() {
     let world = repository();
     world.git(&["config", "diff.noprefix", "true"]);
+    world.git(&["config", "diff.context", "0"]);
     let more = r"echo 3 > old; printf 'caf\351\r\n' > new; printf '\0\1' > binary; rm sub/kept; touch ignored; git init empty";
     let thread = work(&world, &format!("{COMMIT}; {more}"));
     assert_eq!(world.git(&["status", "--porcelain"]), "");
@@ -189,4 +190,39 @@ fn a_delegate_works_in_its_parents_worktree_and_does_not_keep_it() {
     lab.hostler(&["rm", "--force", events.thread()]).exits(0);
     lab.hostler(&["rm", child]).exits(0);
     assert_none_left(&lab);
+}
+
+#[test]
+fn rm_keeps_commits_that_only_the_worktrees_git_folder_holds() {
+    let world = repository();
+    let detached = work(&world, &format!("git checkout --detach && {COMMIT}"));
+    std::fs::remove_dir_all(world.path(&format!("state/worktrees/{detached}"))).unwrap();
+    assert!(world.hostler(&["rm", &detached]).exits(2).stderr.contains("unmerged commits"));
+
+    let source = world.path("work").display().to_string();
+    let add = format!("git -c protocol.file.allow=always submodule add {source} deep/inner");
+    let as_someone = "git -c user.name=a -c user.email=a@example.com";
+    let thread = work(
+        &world,
+        &format!("{add} && {as_someone} -C deep/inner commit --allow-empty -m own && {COMMIT}"),
+    );
+    world.git(&["merge", &format!("hostler/{thread}")]);
+    assert!(world.hostler(&["rm", &thread]).exits(2).stderr.contains("submodule"));
+}
+
+#[test]
+fn a_deny_rule_holds_in_the_worktree_and_the_original_alike() {
+    let world = repository();
+    let original = world.path("work/sub").display().to_string();
+    for (rule, path) in [
+        ("sub/**".to_owned(), format!("{original}/kept")),
+        (format!("{original}/**"), "sub/kept".into()),
+    ] {
+        let (rule, prompt) = (format!("read({rule})"), format!("[[read {path}]]"));
+        let events = world
+            .run(&["-p", "scripted", "--worktree", "--mode", "full", "--deny", &rule, &prompt])
+            .exits(0)
+            .events();
+        assert_eq!(events.last("request.closed")["by"]["rule"], rule);
+    }
 }

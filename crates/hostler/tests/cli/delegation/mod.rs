@@ -121,3 +121,23 @@ fn a_persona_turns_delegation_on_and_serves_as_a_delegate_without_widening_it() 
     assert!(!lab.path("work/made").exists());
     assert!(as_lead("bold", "hi").exits(0).events().text().contains("wider than `supervised`"));
 }
+
+#[test]
+fn a_child_gains_no_server_and_no_mode_that_a_persona_withholds() {
+    let server = |name: &str, words: &str| {
+        format!("[mcp_servers.{name}]\ncommand = [{:?}, {words}]", crate::support::HOSTLER)
+    };
+    let personas = "[personas.lead]\ndelegation = true\nmcp_servers = []\n[personas.reader]\nprovider = 'b'\nmode = 'read-only'";
+    let lab =
+        lab(&[server("prod", "'mock', 'mcp'"), server("own", "'mcp'"), personas.to_owned()]
+            .join("\n"));
+    let task = json!({"persona": "reader", "mode": "full", "task": "[[shell touch made]]"});
+    lab.run(&["--as", "lead", "--mode", "full", &delegate(&task)]).exits(0);
+    assert!(
+        !lab.path("work/made").exists() && !lab.calls("b")[0]["tools"].to_string().contains("ping")
+    );
+
+    lab.run(&["-p", "b", "--no-delegation", "hi"]).exits(0);
+    let offered = lab.calls("b").pop().unwrap()["tools"].to_string();
+    assert!(offered.contains("ping") && !offered.contains("start_delegate"), "{offered}");
+}
