@@ -38,6 +38,10 @@ pub(crate) fn request_not_open(id: &RequestId) -> Box<Failure> {
     mistake("request_not_open", message, "`hostler show` lists a thread's open requests")
 }
 
+pub(crate) fn no_such_tool(name: &str) -> Box<Failure> {
+    mistake("no_such_tool", format!("there is no tool named {name:?}"), "use one that is listed")
+}
+
 pub(crate) fn thread_busy(id: &ThreadId) -> Box<Failure> {
     let hint = format!("wait for it, or cancel it with `hostler cancel {id}`");
     mistake("thread_busy", format!("thread {id} is running a turn"), hint)

@@ -32,13 +32,13 @@ mod wire;
 mod worktree;
 
 pub use catalog::{Chore, ChoreKind, Lookup};
-pub use client::{Accepted, Client, Events};
+pub use client::{Accepted, Client, Events, RunningTurn, Step};
 pub use config::NewProvider;
 pub use error::Result;
 pub use grants::Grant;
 pub use options::{OnRequest, ThreadFilter, TurnOptions};
 pub use registry::Registry;
-pub use runner::{RUNNER_ARGUMENT, runner_main};
+pub use runner::{LOG_VARIABLE, RUNNER_ARGUMENT, runner_main};
 pub use store::Logged;
 pub use wire::MAX_PROMPT_BYTES;
 

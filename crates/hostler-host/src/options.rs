@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use derive_setters::Setters;
-use hostler_protocol::{Budget, Mode};
+use hostler_protocol::{Budget, Mode, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -63,6 +63,8 @@ pub struct TurnOptions {
     /// Whether the agent gets tools to hand work to child threads, in place of the config's choice. It stays with the
     /// thread, and needs a runner program.
     pub delegation: Option<bool>,
+    /// The caller's own tools, in place of the thread's. They stay with the thread, and need a runner program.
+    pub tools: Option<Vec<ToolSpec>>,
     /// A parent's runner sends the prompt, and it alone can answer the turn's requests.
     #[setters(skip)]
     pub(crate) has_parent: bool,

@@ -11,6 +11,7 @@ use crate::store::{Journal, Lock, ThreadFiles, ThreadState};
 pub(crate) fn open(lock: Lock) -> Result<Journal> {
     let mut journal = Journal::open(lock)?;
     if let Some(writer) = journal.state().writer.clone() {
+        tracing::info!(thread = %journal.files().id, "recovering after a runner's death");
         Family { marker: writer.marker, agent: writer.agent, ..Family::default() }.sweep(0);
         std::fs::remove_dir_all(journal.files().private_dir()).ok();
         journal.begin("")?;

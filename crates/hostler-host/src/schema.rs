@@ -9,14 +9,19 @@ const MAX_SCHEMA_BYTES: usize = 100_000;
 const MAX_PROBLEMS: usize = 3;
 
 pub(crate) fn check_output_schema(schema: &Value) -> Result<()> {
-    let problem = match jsonschema::validator_for(schema) {
-        _ if !schema.is_object() => "it is not a JSON object".to_owned(),
-        _ if schema.to_string().len() > MAX_SCHEMA_BYTES => "it is over 100,000 bytes".to_owned(),
-        Err(error) => error.to_string(),
-        Ok(_) => return Ok(()),
-    };
+    let Some(problem) = problem_in(schema) else { return Ok(()) };
     let hint = "give a JSON Schema whose `$ref`s all point inside it";
     Err(mistake("bad_schema", format!("bad output schema: {problem}"), hint))
+}
+
+pub(crate) fn problem_in(schema: &Value) -> Option<String> {
+    if !schema.is_object() {
+        return Some("it is not a JSON object".to_owned());
+    }
+    if schema.to_string().len() > MAX_SCHEMA_BYTES {
+        return Some("it is over 100,000 bytes".to_owned());
+    }
+    jsonschema::validator_for(schema).err().map(|error| error.to_string())
 }
 
 /// Says what is wrong, and where.

@@ -19,6 +19,7 @@ mod session;
 mod spending;
 mod thread;
 mod time;
+mod tool;
 mod turn;
 mod usage;
 
@@ -52,5 +53,6 @@ pub use thread::{
     Delegator, Parent, Thread, ThreadOptions, ThreadSettings, ThreadStatus, Worktree,
 };
 pub use time::Timestamp;
+pub use tool::ToolSpec;
 pub use turn::{Attempt, AttemptStarted, Outcome, Purpose, TurnEnded, TurnOrigin, TurnStarted};
 pub use usage::{Cost, CostSource, Usage, UsageUpdate};

@@ -53,6 +53,12 @@ pub struct Request {
     /// The JSON Schema of a `form`'s values.
     #[new(default)]
     pub schema: Option<Value>,
+    /// Which of the thread's `tools` a `tool_call` is for.
+    #[new(default)]
+    pub tool: Option<String>,
+    /// A `tool_call`'s arguments.
+    #[new(default)]
+    pub input: Option<Value>,
     /// The child thread that asks, if it is not this thread's own agent.
     #[new(default)]
     pub thread: Option<ThreadId>,
@@ -201,6 +207,9 @@ pub struct Answer {
     /// To `submit` a form.
     #[new(default)]
     pub values: Option<Map<String, Value>>,
+    /// To `submit` a tool call. The agent gets text as it is, and anything else as JSON. An error is a `deny`.
+    #[new(default)]
+    pub result: Option<Value>,
     #[new(default)]
     pub actor: Option<String>,
 }

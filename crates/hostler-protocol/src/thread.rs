@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use crate::{Mode, Outcome, Request, ThreadId, Timestamp, TurnId, Usage};
+use crate::{Mode, Outcome, Request, ThreadId, Timestamp, ToolSpec, TurnId, Usage};
 
 /// What stays with a thread from turn to turn. `thread.created` and `thread.updated` carry all of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
@@ -65,6 +65,10 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delegated_by: Option<Delegator>,
+    /// The caller's own.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<ToolSpec>,
 }
 
 /// Who started a child thread.

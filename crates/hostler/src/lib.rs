@@ -1,22 +1,8 @@
-//! Runs any coding agent behind one contract.
+//! Runs any coding agent behind one contract. This program sends a prompt, prints the answer as it comes, and allows
+//! what the agent asks to do:
 //!
 //! ```no_run
-//! use hostler::protocol::EventBody;
-//! use hostler::{Client, OnRequest, TurnOptions};
-//!
-//! # async fn example() -> hostler::Result<()> {
-//! let client = Client::new(hostler::registry()?)?;
-//! let options = TurnOptions::default().with_on_request(OnRequest::Deny);
-//! let settings = client.settings(".".as_ref(), None, &options)?;
-//! let accepted = client.start(settings, "What does this project do?", &options).await?;
-//! let mut events = client.events(&accepted.thread, accepted.after).await?;
-//! loop {
-//!     if let EventBody::TurnEnded(ended) = events.next().await?.event.body {
-//!         println!("{}", ended.text);
-//!         return Ok(());
-//!     }
-//! }
-//! # }
+#![doc = include_str!("../examples/turn.rs")]
 //! ```
 
 mod scripted;
@@ -24,8 +10,8 @@ mod scripted;
 use hostler_agents::{Acp, Claude, Codex, Pi};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
-    NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, ThreadFilter, TurnOptions,
-    runner_main,
+    NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step, ThreadFilter,
+    TurnOptions, runner_main,
 };
 use hostler_models::{Api, Endpoint};
 pub use hostler_protocol as protocol;

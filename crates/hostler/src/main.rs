@@ -1,6 +1,7 @@
 //! The `hostler` command. `cli` does things, and `view` says how they look.
 
 mod cli;
+mod telemetry;
 mod view;
 
 use std::process::ExitCode;
@@ -8,10 +9,16 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     // A runner is this program started again. It builds its own runtime.
     if std::env::args_os().nth(1).is_some_and(|first| first == hostler::RUNNER_ARGUMENT) {
-        return match hostler::registry() {
-            Ok(registry) => hostler::runner_main(registry),
-            Err(failure) => cli::report(failure.into(), false).into(),
-        };
+        let mut telemetry = None;
+        let exit = hostler::runner_main(|| {
+            telemetry = Some(telemetry::for_runner());
+            hostler::registry()
+        });
+        telemetry.inspect(telemetry::Telemetry::finish);
+        return exit;
     }
-    cli::main().into()
+    match telemetry::for_client() {
+        Ok(()) => cli::main().into(),
+        Err(failure) => cli::report(failure.into(), false).into(),
+    }
 }

@@ -4,6 +4,7 @@ use hostler_protocol::{
     TurnId,
 };
 use hostler_provider::{Ask, Reply};
+use serde_json::Value;
 
 use super::Assembler;
 
@@ -30,6 +31,18 @@ impl Assembler {
         child: Option<ThreadId>,
     ) -> Option<RequestId> {
         self.refusal().is_none().then(|| self.emit_request(ask, rules, child))
+    }
+
+    pub(crate) fn open_tool_call(&mut self, tool: String, input: Value) -> Option<RequestId> {
+        if self.refusal().is_some() {
+            return None;
+        }
+        let id = RequestId::new(self.mint('r'));
+        let mut request = Request::new(id.clone(), RequestKind::ToolCall, format!("Call {tool}"));
+        request.choices = choices(&request.kind, false);
+        (request.tool, request.input) = (Some(tool), Some(input));
+        self.emit_in_turn(EventBody::RequestOpened(RequestOpened::new(request)));
+        Some(id)
     }
 
     fn refusal(&mut self) -> Option<Reply> {
@@ -132,6 +145,9 @@ fn choices(kind: &RequestKind, can_be_granted: bool) -> Vec<Choice> {
         RequestKind::Plan => vec![once("Approve", Decision::Allow), once("Reject", Decision::Deny)],
         RequestKind::Question | RequestKind::Form => {
             vec![once("Submit", Decision::Submit), once("Dismiss", Decision::Dismiss)]
+        }
+        RequestKind::ToolCall => {
+            vec![once("Submit", Decision::Submit), once("Fail", Decision::Deny)]
         }
         _ if can_be_granted => vec![
             once("Allow", Decision::Allow),

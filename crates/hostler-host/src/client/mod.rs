@@ -10,6 +10,7 @@ mod link;
 mod removal;
 mod start;
 mod threads;
+mod turn;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ use tokio::net::UnixStream;
 
 pub use self::events::Events;
 use self::link::Call;
+pub use self::turn::{RunningTurn, Step};
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
 use crate::grants::{self, Grant};
 use crate::home::Home;

@@ -8,7 +8,7 @@ use tokio::net::UnixStream;
 
 use super::{Children, Offer, Pending, ToolCall};
 use crate::client::Client;
-use crate::error::{Doing, Result, mistake};
+use crate::error::{Doing, Result, mistake, no_such_tool};
 use crate::plan::Mandate;
 use crate::store::Receipt;
 use crate::wire::{self, Envelope, Order, Response};
@@ -31,6 +31,11 @@ impl Desk {
     /// For an agent outside any thread. Children work in `cwd`, within `mode` or else the config's `default_mode`.
     pub fn own(client: &Client, cwd: &Path, mode: Option<Mode>) -> Result<Self> {
         Ok(Self(Kind::Own((client.mandate(cwd, mode)?, Children::default()).into())))
+    }
+
+    /// Only a thread can have tools of its caller's.
+    pub fn is_relay(&self) -> bool {
+        matches!(self.0, Kind::Relay(_))
     }
 
     pub async fn offer(&self) -> Result<Offer> {
@@ -69,6 +74,7 @@ impl Desk {
             ToolCall::AskTheUser(_) => {
                 Err(mistake("no_user", "this server has no user to ask", "ask in your answer"))
             }
+            ToolCall::OfCaller { tool, .. } => Err(no_such_tool(&tool)),
         }
     }
 }

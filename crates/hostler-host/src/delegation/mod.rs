@@ -7,8 +7,9 @@ mod desk;
 
 use std::time::Duration;
 
-use hostler_protocol::{Mode, PersonaInfo};
+use hostler_protocol::{Mode, PersonaInfo, ToolSpec};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::time::Instant;
 
 pub(crate) use self::child::{News, Tidings};
@@ -29,6 +30,11 @@ pub enum ToolCall {
     CancelDelegate(Follow),
     /// Not `ask_user`: an agent that turns off its own tool of that name may drop this one too.
     AskTheUser(UserQuestion),
+    /// One of the thread's own `tools`.
+    OfCaller {
+        tool: String,
+        input: Value,
+    },
 }
 
 impl ToolCall {
@@ -70,6 +76,7 @@ pub struct Offer {
     pub widest_mode: Option<Mode>,
     pub providers: Vec<String>,
     pub personas: Vec<PersonaInfo>,
+    pub callers_tools: Vec<ToolSpec>,
 }
 
 pub(crate) fn wait_until(seconds: Option<u64>) -> Instant {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hostler_protocol::{ThreadOptions, ThreadSettings};
 
-use super::{Context, route};
+use super::{Context, caller_tools, route};
 use crate::config::values::{check_mode, split_provider};
 use crate::config::{Config, Origin, Persona};
 use crate::error::{Result, mistake};
@@ -36,6 +36,9 @@ impl Context {
         }
         if let Some(chain) = &options.fallback {
             settings.fallback = Some(route::checked_chain(config, chain)?);
+        }
+        if let Some(tools) = &options.tools {
+            settings.tools = caller_tools::checked(tools)?;
         }
         settings.delegation = options.delegation.or(settings.delegation);
         let personas = persona.filter(|_| is_persona_new).and_then(|it| it.info.mode.clone());

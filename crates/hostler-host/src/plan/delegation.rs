@@ -1,22 +1,19 @@
-//! Who gets the tools of delegation, and the terms on which a child runs.
+//! The terms on which a child runs.
 
 use std::path::{Path, PathBuf};
 
 use hostler_protocol::{
-    Control, Delegator, Gate, Mode, Notice, NoticeCode, ProviderStatus, ThreadId, ThreadSettings,
-    Worktree,
+    Control, Delegator, Gate, Mode, ProviderStatus, ThreadId, ThreadSettings, Worktree,
 };
-use hostler_provider::{Environment, McpServer, McpTransport};
 
 use super::{Context, Plan, Planner, profile};
 use crate::client::Client;
 use crate::config::values::check_mode;
 use crate::config::{Delegation, Origin};
-use crate::delegation::{Assignment, Offer, SERVER_NAME, ToolCall};
-use crate::error::{Doing, Result, mistake};
+use crate::delegation::{Assignment, Offer};
+use crate::error::{Result, mistake};
 use crate::options::TurnOptions;
 use crate::process;
-use crate::store::ThreadFiles;
 
 /// What a delegator may hand on, and what each of its children keeps.
 #[derive(Clone)]
@@ -34,33 +31,6 @@ pub(crate) struct Mandate {
 }
 
 impl Planner {
-    /// Gives the agent `hostler mcp`, as a relay to the thread's runner, if delegation is on.
-    pub(super) fn give_delegation(&self, plan: &mut Plan, files: &ThreadFiles) -> Result<()> {
-        let is_needed = plan.child_depth() <= plan.delegation.max_depth || plan.lacks_questions();
-        if !plan.delegation.enabled || !is_needed {
-            return Ok(());
-        }
-        let has_mcp = plan.declaration.capabilities.has(&Control::McpStdio);
-        let Some(program) = self.program.as_ref().filter(|_| has_mcp) else {
-            let why = match has_mcp {
-                true => "the thread's runner is not a hostler program",
-                false => "it does not support `mcp_stdio`",
-            };
-            let message = format!("`{}` cannot delegate: {why}", plan.settings.provider);
-            plan.session_notices.push(Notice::new(NoticeCode::Withheld, message));
-            plan.delegation.enabled = false;
-            return Ok(());
-        };
-        let socket = files.home.socket(&files.id).doing("find the thread's socket")?;
-        let words = [program.as_path(), Path::new("mcp"), Path::new("--relay"), socket.as_path()];
-        let command = words.map(|word| word.to_string_lossy().into_owned()).into();
-        let transport = McpTransport::Stdio { command, env: Environment::default() };
-        plan.setup.mcp_servers.retain(|server| server.name != SERVER_NAME);
-        plan.setup.mcp_servers.push(McpServer::new(SERVER_NAME, transport));
-        plan.policy.admit_tools(ToolCall::NAMES.map(|tool| format!("{SERVER_NAME}.{tool}")).into());
-        Ok(())
-    }
-
     /// For the children of `thread`, while `plan` is in force. `grants` are the thread's.
     pub(crate) fn mandate(&self, plan: &Plan, thread: &ThreadId, grants: Vec<String>) -> Mandate {
         let options = TurnOptions {
@@ -94,7 +64,7 @@ impl Plan {
         !self.declaration.capabilities.has(&Control::Questions)
     }
 
-    fn child_depth(&self) -> u64 {
+    pub(super) fn child_depth(&self) -> u64 {
         self.settings.delegated_by.as_ref().map_or(0, |it| it.depth).saturating_add(1)
     }
 }
@@ -139,10 +109,10 @@ impl Mandate {
             matches!(provider.status, ProviderStatus::Ready | ProviderStatus::Unknown)
         });
         Ok(Offer {
-            can_ask_user: false,
             widest_mode: Some(self.widest_mode.clone()),
             providers: usable.map(|provider| provider.name).collect(),
             personas: self.context.config()?.personas.into_iter().map(|it| it.info).collect(),
+            ..Offer::default()
         })
     }
 

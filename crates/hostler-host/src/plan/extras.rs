@@ -35,6 +35,10 @@ impl Extras {
             used.push(Control::Instructions);
             controls::require(&profile.name, can, &Control::Instructions)?;
         }
+        if !settings.tools.is_empty() {
+            used.push(Control::McpStdio);
+            controls::require(&profile.name, can, &Control::McpStdio)?;
+        }
         let mut notices = Vec::new();
         let mut takes = |control: Control, what: &str| {
             let message = format!(

@@ -1,5 +1,6 @@
 //! Turns the config, a thread's settings and a turn's options into what a session is started with.
 
+mod caller_tools;
 mod choice;
 mod delegation;
 mod enforcement;
@@ -7,6 +8,7 @@ mod environment;
 mod extras;
 mod key;
 mod providers;
+mod relay;
 mod route;
 mod selection;
 #[cfg(test)]

@@ -105,7 +105,7 @@ impl Planner {
             if self.options.without_tools {
                 plan.take_tools_away();
             } else {
-                self.give_delegation(plan, files)?;
+                self.give_relay(plan, files)?;
             }
         }
         Ok(Route { first, fallbacks, notices })

@@ -6,6 +6,7 @@ use hostler_protocol::{Answer, Decision, Question, Request, RequestKind, Scope};
 use hostler_provider::{Reply, Secret};
 use serde_json::Value;
 
+use super::tools::MAX_TOOL_BYTES;
 use crate::error::{Result, mistake};
 use crate::schema;
 
@@ -39,8 +40,16 @@ pub(super) fn reply_to(request: &Request, answer: &Answer) -> Result<Reply> {
     if answer.values.is_some() && !submits(RequestKind::Form) {
         return Err(unfit("only a form that is submitted takes `values`".to_owned()));
     }
+    if answer.result.is_some() && !submits(RequestKind::ToolCall) {
+        return Err(unfit("only a tool call that is submitted takes a `result`".to_owned()));
+    }
+    if answer.result.as_ref().is_some_and(|it| it.to_string().len() > MAX_TOOL_BYTES) {
+        return Err(unfit("the `result` is over 1 MiB".to_owned()));
+    }
     Ok(match decision {
         Decision::Allow => Reply::Allow,
+        Decision::Submit if request.kind == RequestKind::ToolCall => Reply::Allow,
+        Decision::Deny if request.kind == RequestKind::ToolCall => refusal("The tool failed."),
         Decision::Submit if request.kind == RequestKind::Form => {
             let values = answer.values.clone().unwrap_or_default();
             let check = |schema| schema::validate(schema, &Value::Object(values.clone()));

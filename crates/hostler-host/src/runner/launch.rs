@@ -1,10 +1,13 @@
 //! The two ways to start a runner: as a task of the caller's, or as a process of its own.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
+use fs_err::OpenOptions;
+use fs_err::os::unix::fs::OpenOptionsExt;
 use hostler_protocol::{Failure, ThreadId};
 use tokio::io::AsyncReadExt;
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +22,11 @@ use crate::store::ThreadFiles;
 /// A program given to `Client::with_runner_program` calls [`runner_main`] when this is its first argument.
 pub const RUNNER_ARGUMENT: &str = "__runner";
 
+/// The level of hostler's own log. With it set, a runner process has a file in its thread's folder as stderr.
+pub const LOG_VARIABLE: &str = "HOSTLER_LOG";
+
+/// A runner that finds a longer file starts it anew.
+const MAX_TRACE_BYTES: u64 = 8 << 20;
 const START_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REFUSAL_BYTES: u64 = 64 << 10;
 
@@ -41,15 +49,16 @@ impl Launcher {
             }
             return Ok(());
         };
-        // It gets no variable of ours: each prompt brings its own client's.
         let mut command = tokio::process::Command::new(program);
         command
             .arg(RUNNER_ARGUMENT)
             .arg(files.id.as_str())
             .arg(&files.home.state)
             .arg(&files.home.config);
-        command.env_clear().env(RUNNER_VARIABLE, "1").current_dir("/");
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // For all but its own tracing, each prompt brings its client's variables.
+        command.env_clear().envs(tracing_variables()).env(RUNNER_VARIABLE, "1").current_dir("/");
+        let stderr = std::env::var_os(LOG_VARIABLE).and_then(|_| open_trace(files).ok());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr.unwrap_or(Stdio::null()));
         let what = format!("start {} as the thread's runner", program.display());
         let stdout =
             command.spawn().doing(&what)?.stdout.take().ok_or("it has no stdout").doing(&what)?;
@@ -67,8 +76,30 @@ impl Launcher {
     }
 }
 
-/// The whole life of a runner process. Call it first thing in `main`: it closes every inherited file.
-pub fn runner_main(registry: Registry) -> ExitCode {
+fn tracing_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    let is_otel = |name: &OsString| name.as_encoded_bytes().starts_with(b"OTEL_");
+    let exports = std::env::vars_os().any(|(name, _)| is_otel(&name));
+    let is_for_https = |name: &OsString| {
+        let name = name.to_string_lossy().to_uppercase();
+        name.ends_with("_PROXY") || name.starts_with("SSL_CERT_")
+    };
+    std::env::vars_os().filter(move |(name, _)| {
+        name == LOG_VARIABLE || is_otel(name) || (exports && is_for_https(name))
+    })
+}
+
+fn open_trace(files: &ThreadFiles) -> std::io::Result<Stdio> {
+    let path = files.folder().join("runner.log");
+    let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+    if file.metadata()?.len() > MAX_TRACE_BYTES {
+        file.set_len(0)?;
+    }
+    Ok(file.into_file().into())
+}
+
+/// The whole life of a runner process. Call it first thing in `main`, before any file is opened: it closes them all.
+/// Then it calls `set_up`, which is also the place to install a `tracing` subscriber.
+pub fn runner_main(set_up: impl FnOnce() -> Result<Registry>) -> ExitCode {
     // SAFETY: nothing in this process owns a descriptor above stderr yet. One left open here, such as a pipe of
     // the shell that ran the client, would keep its reader waiting for as long as the runner lives.
     #[expect(unsafe_code)]
@@ -79,7 +110,7 @@ pub fn runner_main(registry: Registry) -> ExitCode {
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
     match runtime
         .doing("start the runner")
-        .and_then(|runtime| runtime.block_on(run_as_process(registry)))
+        .and_then(|runtime| runtime.block_on(run_as_process(set_up()?)))
     {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
@@ -104,7 +135,7 @@ async fn run_as_process(registry: Registry) -> Result<()> {
     let mut child_died = listen(SignalKind::child())?;
 
     let Some(runner) = Runner::start(files, registry, true).await? else { return Ok(()) };
-    let null = fs_err::OpenOptions::new().write(true).open("/dev/null").doing("close stdout")?;
+    let null = OpenOptions::new().write(true).open("/dev/null").doing("close stdout")?;
     rustix::stdio::dup2_stdout(null.file()).doing("close stdout")?;
     let family = runner.family.clone();
     tokio::spawn(async move {

@@ -16,6 +16,7 @@ mod rotation;
 mod server;
 mod session;
 mod slot;
+mod spans;
 mod spending;
 mod steer;
 mod thread;
@@ -34,10 +35,11 @@ use tokio::time::{Instant, sleep, sleep_until};
 use self::delegates::Delegates;
 use self::intake::Arrival;
 pub(crate) use self::launch::Launcher;
-pub use self::launch::{RUNNER_ARGUMENT, runner_main};
+pub use self::launch::{LOG_VARIABLE, RUNNER_ARGUMENT, runner_main};
 use self::server::{Incoming, Message, Server};
 use self::session::{Session, SessionEvent};
 use self::slot::Slot;
+use self::spans::Spans;
 use self::tools::Asked;
 use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
@@ -59,6 +61,7 @@ struct Runner {
     registry: Registry,
     journal: Journal,
     assembler: Assembler,
+    spans: Spans,
     server: Server,
     family: Family,
     queue: VecDeque<(TurnId, Arrival)>,
@@ -100,7 +103,7 @@ impl Runner {
             }
         };
         let mut journal = blocking(|| recovery::open(lock)).await?;
-        journal.thread()?;
+        let spans = Spans::new(files.id.clone(), journal.thread()?.settings);
         let family = Family {
             marker: uuid::Uuid::new_v4().to_string(),
             is_own_process,
@@ -113,6 +116,7 @@ impl Runner {
             assembler: Assembler::new(journal.state().work.clone(), journal.state().next_seq),
             registry,
             journal,
+            spans,
             server,
             delegates: Delegates::new(&family),
             questions: Vec::new(),
@@ -135,7 +139,13 @@ impl Runner {
 
     /// Serves until there is nothing to stay for, or `stop` is ready.
     async fn run(mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let thread = self.journal.files().id.clone();
+        tracing::debug!(%thread, "runner started");
         let served = self.serve(stop).await;
+        match &served {
+            Ok(()) => tracing::debug!(%thread, "runner leaves"),
+            Err(failure) => tracing::error!(%thread, cause = failure.message, "runner failed"),
+        }
         self.server.stop_listening();
         if let Some(session) = self.session.take() {
             session.finish().await;
@@ -238,7 +248,9 @@ impl Runner {
 
     /// Numbers the assembler's events, so that the journal's state is current.
     fn log(&mut self) -> Result<()> {
-        self.journal.append(self.assembler.take_drafts())
+        let drafts = self.assembler.take_drafts();
+        self.spans.observe(&drafts);
+        self.journal.append(drafts)
     }
 
     fn commit(&mut self) -> Result<()> {

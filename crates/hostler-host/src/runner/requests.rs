@@ -149,6 +149,7 @@ impl Runner {
             Some(RequestKind::Question | RequestKind::Form) => {
                 format!("This needs a person's answer, and {why}. Go on without it if you can.")
             }
+            Some(RequestKind::ToolCall) => format!("This tool has no result: {why}."),
             _ => format!("This needs a person's approval, and {why}. Do not try it another way."),
         };
         let closed =
@@ -161,7 +162,7 @@ impl Runner {
             turn.attempt.has_denial |= matches!(reply, Reply::Deny(_) | Reply::Unanswered(_));
         }
         self.last_activity = Instant::now();
-        self.pass_answer_to_tool(&closed.request_id, &reply);
+        self.pass_answer_to_tool(&closed, &reply);
         self.assembler.close_request(closed, reply);
     }
 }

@@ -19,6 +19,7 @@ pub(super) fn spawn(
     let Some((program, args)) = setup.command.split_first() else {
         return Err(Failure::new(ErrorCategory::Config, "the provider has no `command`").into());
     };
+    tracing::debug!(program, "starting");
     let mut command = tokio::process::Command::new(program);
     command
         .args(args)
@@ -48,6 +49,7 @@ pub(super) fn explain_exit(
     let program = setup.command.first().map_or("the agent", String::as_str);
     let (code, signal) =
         (status.and_then(|status| status.code()), status.and_then(|status| status.signal()));
+    tracing::debug!(program, code, signal, "ended unasked");
     let how = match (code, signal) {
         (Some(code), _) => format!("exited with status {code}"),
         (_, Some(signal)) => format!("was ended by signal {signal}"),

@@ -1,4 +1,4 @@
-//! The tools of delegation, as an MCP server on a pair of streams.
+//! The tools of delegation and those of a thread's caller, as an MCP server on a pair of streams.
 
 mod tools;
 
@@ -99,17 +99,17 @@ impl Server {
     }
 
     fn call(&mut self, id: Id, params: Payload) -> Option<Value> {
-        let is_known = |call: &Call| ToolCall::NAMES.contains(&call.name.as_str());
-        let Some(Call { name, arguments }) = params.parse().ok().filter(is_known) else {
-            return Some(error(
-                Some(&id),
-                INVALID_PARAMS,
-                "this is no call of a tool of hostler's",
-            ));
+        let Ok(Call { name, arguments }) = params.parse() else {
+            return Some(error(Some(&id), INVALID_PARAMS, "this is no call of a tool"));
         };
         self.open.retain(|_, call| !call.is_finished());
-        let call = json!({"name": name, "arguments": arguments.unwrap_or_default()});
-        let result = match serde_json::from_value(call) {
+        let input = Value::Object(arguments.unwrap_or_default());
+        let call = match ToolCall::NAMES.contains(&name.as_str()) {
+            true => serde_json::from_value(json!({"name": name, "arguments": input})),
+            false if self.desk.is_relay() => Ok(ToolCall::OfCaller { tool: name, input }),
+            false => return Some(error(Some(&id), INVALID_PARAMS, "hostler has no such tool")),
+        };
+        let result = match call {
             Err(problem) => {
                 return Some(tool_result(&id, Err(format!("bad arguments: {problem}"))));
             }

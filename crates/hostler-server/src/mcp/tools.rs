@@ -57,6 +57,9 @@ pub(super) fn describe(offer: &Offer) -> Vec<Value> {
         });
         tools.push(tool(ask, ASK, &question, &["question"]));
     }
+    tools.extend(offer.callers_tools.iter().map(|it| {
+        json!({"name": it.name, "description": it.description, "inputSchema": it.input_schema})
+    }));
     tools
 }
 

@@ -12,7 +12,7 @@ use super::exit::{Result, Stop};
 use crate::view::Line;
 
 const USAGE: &str = "write `hostler answer ID [REQUEST]` and then `allow`, `deny [REASON]`, \
-                     `submit QUESTION=ANSWER…`, `submit --values JSON` or `dismiss`";
+                     `submit QUESTION=ANSWER…`, `submit --values JSON`, `submit --result JSON` or `dismiss`";
 
 #[derive(Args)]
 pub(super) struct AnswerArgs {
@@ -30,6 +30,9 @@ pub(super) struct AnswerArgs {
     /// A form's values, as a JSON object
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Map<String, Value>>(text))]
     values: Option<Map<String, Value>>,
+    /// A tool call's result, as JSON
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    result: Option<Value>,
 }
 
 pub(super) async fn answer(context: &mut Context, args: AnswerArgs) -> Result<()> {
@@ -77,6 +80,7 @@ impl AnswerArgs {
         }
         let answer =
             Answer::new(decision).with_scope(self.scope.clone()).with_values(self.values.clone());
+        let answer = answer.with_result(self.result.clone());
         match (&answer.decision, rest, &self.message) {
             (Decision::Allow | Decision::Submit, [], None) => Ok(answer),
             (Decision::Submit, words, None) => Ok(answer.with_answers(answers(words, questions)?)),

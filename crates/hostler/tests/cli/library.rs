@@ -1,7 +1,9 @@
-//! The library, with an in-process runner and a provider of the caller's own.
+//! The library, as programs use it.
+
+use std::path::Path;
 
 use hostler::protocol::{
-    Capabilities, ErrorCategory, EventBody, ItemKind, Mode, Outcome, TextField, TurnEnded,
+    Capabilities, ErrorCategory, ItemKind, Mode, Outcome, TextField, TurnEnded,
 };
 use hostler::provider::{
     Command, Declaration, Link, Program, Provider, SessionFuture, SessionInfo, SessionSetup, Text,
@@ -9,7 +11,8 @@ use hostler::provider::{
 };
 use hostler::{Accepted, Client, Registry, TurnOptions};
 
-use crate::support::World;
+use crate::fake;
+use crate::support::{HOSTLER, Running, World};
 
 /// Answers with the handoff and the prompt.
 struct Echo;
@@ -39,12 +42,7 @@ impl Provider for Echo {
 }
 
 async fn end(client: &Client, accepted: Accepted) -> TurnEnded {
-    let mut events = client.events(&accepted.thread, accepted.after).await.unwrap();
-    loop {
-        if let EventBody::TurnEnded(ended) = events.next().await.unwrap().event.body {
-            return ended;
-        }
-    }
+    client.follow(accepted).await.unwrap().end().await.unwrap()
 }
 
 #[tokio::test]
@@ -70,4 +68,21 @@ async fn a_provider_of_the_callers_own_runs_in_process_and_may_panic() {
     let text = end(&client, client.prompt(&thread, "three", &options).await.unwrap()).await.text;
     assert!(text.contains("User: one\nAssistant: one") && text.ends_with("three"), "{text}");
     client.remove(&thread, false).await.unwrap();
+}
+
+#[test]
+fn the_example_answers_only_what_policy_leaves_to_it_with_either_runner() {
+    let example = Path::new(HOSTLER).with_file_name("examples").join("turn");
+    assert!(example.exists(), "`cargo test` builds {example:?}, unless it is given `--test`");
+    let prompt = "[[ask ls]] [[shell touch made]] [[say done]]";
+    for args in [&[prompt][..], &[prompt, HOSTLER]] {
+        let world = fake();
+        let output = Running::start(&mut world.command_of(&example, args)).finish().exits(0);
+        assert!(output.stdout.ends_with("done\ncompleted\n"), "{}", output.stdout);
+        assert!(world.path("work/made").exists());
+        let log = world.log("last");
+        let deciders: Vec<_> =
+            log.of("request.closed").iter().map(|it| &it["by"]["kind"]).collect();
+        assert_eq!(deciders, ["mode", "user"]);
+    }
 }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod background;
+mod caller_tools;
 mod catalog;
 mod controls;
 mod delegation;
@@ -21,6 +22,7 @@ mod soak;
 mod spending;
 #[path = "../support/mod.rs"]
 mod support;
+mod telemetry;
 mod terminal;
 mod turns;
 mod worktrees;

@@ -5,7 +5,7 @@ mod process;
 
 use std::fs;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -62,8 +62,19 @@ impl World {
         self.variables.push((name.to_owned(), value.to_owned()));
     }
 
+    /// The library, with runners as processes.
+    pub(crate) fn client(&self) -> hostler::Client {
+        let env = self.variables.iter().cloned().collect();
+        let client = hostler::Client::in_environment(hostler::registry().unwrap(), env).unwrap();
+        client.with_runner_program(HOSTLER.into())
+    }
+
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(HOSTLER);
+        self.command_of(HOSTLER.as_ref(), args)
+    }
+
+    pub(crate) fn command_of(&self, program: &Path, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command
             .args(args)
             .env_clear()

@@ -33,6 +33,9 @@ pub(crate) fn how_to_answer(thread: &ThreadId, request: &Request) -> Vec<Line> {
             let values: Map<_, _> = fields.map(|it| (it.key.clone(), it.example())).collect();
             submit(format!("--values {}", quote(&Value::Object(values).to_string())))
         }
+        (RequestKind::ToolCall, _) => {
+            format!("answer with `{command} submit --result JSON` or `{command} deny ERROR`")
+        }
         (RequestKind::Plan, _) => {
             format!("approve it with `{command} allow`, or reject it with `{command} deny REMARK`")
         }
@@ -51,6 +54,9 @@ pub(crate) fn how_to_allow(request: &Request, chosen: bool) -> Vec<Line> {
             ("skipped", hint(&(to("answer it") + "; or put the answer in the prompt")))
         }
         RequestKind::Form => ("skipped", hint(&to("fill it in"))),
+        RequestKind::ToolCall => {
+            ("not run", hint("pass `--on-request wait` to let its owner answer"))
+        }
         RequestKind::Plan => {
             let later = "; to carry it out, go on with the thread in another `--mode`";
             ("not approved", hint(&(to("review it") + later)))

@@ -95,7 +95,7 @@ pub(crate) fn describe(
     }
     if let Some(text) = fields.and_then(|fields| fields.text.as_ref()) {
         rows.extend(Markdown::render(PLAIN, text, width));
-    } else if let Some(input) = fields.and_then(|fields| fields.input.as_ref())
+    } else if let Some(input) = request.input.as_ref().or(fields.and_then(|it| it.input.as_ref()))
         && command.is_none()
         && changes.is_empty()
         && input.as_object().is_none_or(|arguments| !arguments.is_empty())
