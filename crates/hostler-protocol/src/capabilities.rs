@@ -86,6 +86,22 @@ open_enum! {
     }
 }
 
+open_enum! {
+    /// Something that hostler takes for granted of a provider, unless it says otherwise.
+    Lack {
+        /// It works somewhere else than in the thread's folder.
+        Folder = "folder",
+        /// It takes only text. Text files are pasted in.
+        Attachments = "attachments",
+        /// It reaches no MCP server of ours. Skills are pasted in.
+        Mcp = "mcp",
+        /// It goes without the config's instructions and skills.
+        Preamble = "preamble",
+        /// It is asked for no summary or title. A local provider is.
+        Summaries = "summaries",
+    }
+}
+
 /// What a provider, or one session of it, can do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
 #[serde(default)]
@@ -96,6 +112,11 @@ pub struct Capabilities {
     pub gates: Vec<Gate>,
     /// A session can go on in a new process. Without this, each process gets a handoff.
     pub resume: bool,
+    /// A turn goes on without its session, and a new session can follow it from where the last one stopped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rejoin: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lacks: Vec<Lack>,
     /// `base_url` and `key` work.
     pub endpoint: bool,
     /// The agent can be kept from running a folder's own hooks and settings.
@@ -123,6 +144,10 @@ impl Capabilities {
 
     pub fn has(&self, control: &Control) -> bool {
         self.controls.contains_key(control)
+    }
+
+    pub fn lacks(&self, what: &Lack) -> bool {
+        self.lacks.contains(what)
     }
 
     pub fn is_native(&self, control: &Control) -> bool {

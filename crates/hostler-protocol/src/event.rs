@@ -167,6 +167,8 @@ open_enum! {
     NoticeCode {
         /// A model call failed, and the agent tries again.
         Retry = "retry",
+        /// The link to an agent elsewhere was lost, and its turn is followed anew.
+        Reconnecting = "reconnecting",
         /// The turn goes on with another provider, or begins with one because its own is resting.
         Fallback = "fallback",
         /// A provider of the fallback chain could not take this turn.

@@ -23,7 +23,7 @@ mod tool;
 mod turn;
 mod usage;
 
-pub use capabilities::{Capabilities, Control, Gate, Mode, Support};
+pub use capabilities::{Capabilities, Control, Gate, Lack, Mode, Support};
 pub use error::{ErrorCategory, Failure};
 pub use event::{
     Event, EventBody, ItemDelta, ItemEvent, Notice, NoticeCode, RequestClosed, RequestOpened,

@@ -14,6 +14,10 @@ pub enum Command {
     /// Run a turn, to be ended by exactly one [`Report::TurnEnded`](crate::Report::TurnEnded). The first comes at
     /// once, before any handshake; the next only after that report.
     Prompt(Prompt),
+    /// In place of a new session's first `Prompt`: follow the turn that last reported this
+    /// [`Underway`](crate::Report::Underway). Report what came after that under the same keys as before, ask again for
+    /// all that still waits, and end it as a `Prompt`. Never send its prompt again: if it cannot be followed, fail it.
+    Rejoin(Value),
     /// More input for the running turn, at any time from its `Prompt` on. Report
     /// [`Steered`](crate::Report::Steered) once the agent has it, and keep the turn open until the agent has dealt
     /// with it. One that is not reported by the turn's end counts as lost, and must never run later. With no turn
@@ -27,7 +31,7 @@ pub enum Command {
     /// Stop the turn and its commands, then report its end. It comes after every open ask got
     /// [`Reply::Cancelled`]. A session that takes over 2.5 s is closed.
     Cancel,
-    /// End the session within this time. A dialect never sees this.
+    /// End the session within this time. A turn that is underway goes on. A dialect never sees this.
     Close(Duration),
 }
 

@@ -24,5 +24,5 @@ pub use driver::Driver;
 pub use engine::Engine;
 pub use framing::{MAX_FRAME_BYTES, json_text};
 pub use provider::{Link, Provider, SessionFuture};
-pub use report::{Ask, ItemReport, Report, SessionInfo, Text, TurnEnd};
+pub use report::{Ask, ItemReport, MAX_STATE_BYTES, Report, SessionInfo, Text, TurnEnd};
 pub use setup::{Environment, McpServer, McpTransport, Query, Resume, Secret, SessionSetup};

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::{Image, Resume};
 
+/// The longest state of a [`Report::Underway`].
+pub const MAX_STATE_BYTES: usize = 4 << 10;
+
 /// A small fact about a session, keyed by the provider's own ids.
 ///
 /// The host keeps the grammar of events whatever order these come in: it starts an item at its first mention,
@@ -31,6 +34,10 @@ pub enum Report {
     /// resumable. Report it again whenever the handle changes. With `rewind` as a native control, the last one of a
     /// turn must also say where that turn ends, for [`SessionSetup::fork`](crate::SessionSetup::fork).
     Holds(Resume),
+    /// With `rejoin` as a capability: the running turn would go on without this session, and this state is all that
+    /// [`Command::Rejoin`](crate::Command::Rejoin) needs to follow it from here. Make it the last report of each batch
+    /// that changes it. It is logged, so it holds no credential, and its JSON is within [`MAX_STATE_BYTES`].
+    Underway(Value),
     /// The agent began a turn by itself. Ignored while a turn runs.
     AgentTurn,
     Item(ItemReport),

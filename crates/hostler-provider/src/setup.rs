@@ -59,6 +59,9 @@ pub struct SessionSetup {
     /// There are deny rules, so the agent must ask about all that it can, also in `auto` and `full`.
     #[new(default)]
     pub ask_always: bool,
+    /// For a provider that lacks our folder: the deny rules, to be held where it works.
+    #[new(default)]
+    pub deny: Vec<String>,
     /// For a [bare endpoint](crate::Declaration::is_bare_endpoint): other keys and tokens, which must not reach its model.
     #[new(default)]
     pub secrets: Vec<Secret>,
