@@ -9,6 +9,7 @@ mod config;
 mod controls;
 pub mod delegation;
 mod error;
+pub mod fuzzing;
 mod grants;
 mod handoff;
 mod home;
@@ -33,6 +34,7 @@ mod worktree;
 
 pub use catalog::{Chore, ChoreKind, Lookup};
 pub use client::{Accepted, Client, Events, RunningTurn, Step};
+pub use client::{Pruned, Skipped};
 pub use config::NewProvider;
 pub use error::Result;
 pub use grants::Grant;

@@ -6,6 +6,7 @@ mod api;
 mod client;
 mod conversation;
 mod features;
+pub mod fuzzing;
 mod history;
 mod http;
 mod session;

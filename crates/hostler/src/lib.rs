@@ -13,6 +13,7 @@ pub use hostler_host::{
     NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step, ThreadFilter,
     TurnOptions, runner_main,
 };
+pub use hostler_host::{Pruned, Skipped};
 use hostler_models::{Api, Endpoint};
 pub use hostler_protocol as protocol;
 pub use hostler_provider as provider;

@@ -7,6 +7,7 @@ mod diff;
 mod events;
 mod import;
 mod link;
+mod prune;
 mod removal;
 mod start;
 mod threads;
@@ -23,6 +24,7 @@ use tokio::net::UnixStream;
 
 pub use self::events::Events;
 use self::link::Call;
+pub use self::prune::{Pruned, Skipped};
 pub use self::turn::{RunningTurn, Step};
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
 use crate::grants::{self, Grant};

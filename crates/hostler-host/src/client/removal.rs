@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hostler_protocol::{Thread, ThreadId};
+use hostler_protocol::{Thread, ThreadId, Worktree};
 use tokio::time::{sleep, timeout};
 
 use super::Client;
@@ -60,11 +60,17 @@ impl Client {
 
     /// The last thread to leave a worktree removes it. Hold the claim until the thread is gone, so that one is the last.
     async fn leave_worktree(&self, thread: &Thread, force: bool) -> Result<Option<Claim>> {
-        // A delegate is only a guest in its parent's.
-        let own =
-            thread.settings.worktree.as_ref().filter(|_| thread.settings.delegated_by.is_none());
-        let Some(own) = own else { return Ok(None) };
+        let Some(own) = own_worktree(thread) else { return Ok(None) };
         let claim = worktree::claim(&self.context.home).await?;
+        if self.leaves_last(thread, force).await? {
+            worktree::remove(own, &self.context.env, &claim).await?;
+        }
+        Ok(Some(claim))
+    }
+
+    /// Whether the thread's worktree would go with it. Without `force`, unsaved work there is an error.
+    pub(super) async fn leaves_last(&self, thread: &Thread, force: bool) -> Result<bool> {
+        let Some(own) = own_worktree(thread) else { return Ok(false) };
         let filter = ThreadFilter::default()
             .with_archived(None)
             .with_delegates(false)
@@ -72,18 +78,23 @@ impl Client {
         let neighbours = self.threads(&filter.with_cwd(PathBuf::from(&own.origin))).await?;
         let shares =
             |it: &Thread| it.id != thread.id && it.settings.worktree == thread.settings.worktree;
-        if !neighbours.iter().any(shares) {
-            if !force && let Some(work) = worktree::unsaved(own, &self.context.env).await? {
-                let id = &thread.id;
-                let hint = format!(
-                    "`hostler diff {id}` shows its work: merge that, or add --force to discard it"
-                );
-                return Err(mistake("unsaved_work", format!("thread {id} has {work}"), hint));
-            }
-            worktree::remove(own, &self.context.env, &claim).await?;
+        if neighbours.iter().any(shares) {
+            return Ok(false);
         }
-        Ok(Some(claim))
+        if !force && let Some(work) = worktree::unsaved(own, &self.context.env).await? {
+            let id = &thread.id;
+            let hint = format!(
+                "`hostler diff {id}` shows its work: merge that, or discard it with `hostler rm --force {id}`"
+            );
+            return Err(mistake("unsaved_work", format!("thread {id} has {work}"), hint));
+        }
+        Ok(true)
     }
+}
+
+/// A delegate is only a guest in its parent's.
+fn own_worktree(thread: &Thread) -> Option<&Worktree> {
+    thread.settings.worktree.as_deref().filter(|_| thread.settings.delegated_by.is_none())
 }
 
 async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {

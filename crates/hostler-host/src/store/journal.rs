@@ -34,9 +34,15 @@ pub(crate) struct Journal {
 impl Journal {
     /// Writes the log of a new thread. The index learns of it from its next writer.
     pub(crate) fn create(files: &ThreadFiles, settings: ThreadSettings) -> Result<()> {
-        let mut journal = Self::begin_new(files, settings)?;
-        journal.record(Record::Closed)?;
-        journal.flush().map(drop)
+        let written = Self::begin_new(files, settings).and_then(|mut journal| {
+            journal.record(Record::Closed)?;
+            journal.flush().map(drop)
+        });
+        // A full disk still has room for a folder and an empty file.
+        written.inspect_err(|_| {
+            std::fs::remove_dir_all(files.folder()).ok();
+            std::fs::remove_file(files.live_mark()).ok();
+        })
     }
 
     /// Like [`Self::create`], but leaves the log open for more.

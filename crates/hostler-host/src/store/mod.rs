@@ -13,6 +13,7 @@ pub(crate) mod own_sessions;
 mod reader;
 mod record;
 pub(crate) mod rests;
+pub(crate) mod slim;
 pub(crate) mod slots;
 mod state;
 mod work;

@@ -1,6 +1,7 @@
-//! Reads a log that may be growing. It needs no lock, since only whole lines count and they never change.
+//! Reads a log that may be growing. It needs no lock, since only whole lines count and a file's lines never change.
 
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 
 use fs_err::File;
 use fs_err::os::unix::fs::FileExt;
@@ -8,7 +9,7 @@ use hostler_protocol::Event;
 use serde::Deserialize;
 
 use super::record::{CHECKPOINT_PREFIX, FORMAT, RECORD_PREFIX, Versioned};
-use super::{Record, ThreadFiles};
+use super::{Record, ThreadFiles, ThreadState};
 use crate::error::{Doing, Result};
 
 const BLOCK_BYTES: usize = 64 << 10;
@@ -38,6 +39,8 @@ pub(crate) struct LogReader {
     consumed: usize,
     end: u64,
     after: u64,
+    /// Set for a reader that goes on in the new file when a prune replaces the log.
+    follows: Option<Box<ThreadFiles>>,
 }
 
 impl LogReader {
@@ -50,6 +53,7 @@ impl LogReader {
                 consumed: 0,
                 end: 0,
                 after: 0,
+                follows: None,
             }),
         }
     }
@@ -68,7 +72,7 @@ impl LogReader {
             }
         }
         reader.seek(low);
-        reader.after = seq;
+        (reader.after, reader.follows) = (seq, Some(files.clone().into()));
         Ok(reader)
     }
 
@@ -89,15 +93,9 @@ impl LogReader {
 
     /// Like [`Self::next_event`], but parses only the lines whose `type` is wanted.
     pub(crate) fn next_event_of(&mut self, is_wanted: fn(&[u8]) -> bool) -> Result<Option<Event>> {
-        const TYPE_KEY: &[u8] = br#""type":""#;
         let after = self.after;
         while let Some(line) = self.next_raw()? {
-            if !line.starts_with(RECORD_PREFIX)
-                && let Some(at) = memchr::memmem::find(line, TYPE_KEY)
-                && line[at + TYPE_KEY.len()..]
-                    .split(|byte| *byte == b'"')
-                    .next()
-                    .is_some_and(is_wanted)
+            if event_type(line).is_some_and(is_wanted)
                 && let Ok(event) = serde_json::from_slice::<Event>(line)
                 && event.seq > after
             {
@@ -150,7 +148,7 @@ impl LogReader {
         Ok(self.file.metadata().doing("read the log")?.len())
     }
 
-    fn seek(&mut self, offset: u64) {
+    pub(super) fn seek(&mut self, offset: u64) {
         self.buffer.clear();
         (self.consumed, self.end) = (0, offset);
     }
@@ -168,14 +166,41 @@ impl LogReader {
         Ok(None)
     }
 
-    fn next_raw(&mut self) -> Result<Option<&[u8]>> {
+    pub(super) fn next_raw(&mut self) -> Result<Option<&[u8]>> {
         if self.consumed == self.buffer.len() {
             self.fill().doing("read the log")?;
+            if self.buffer.is_empty() && self.is_replaced() {
+                self.move_to_replacement()?;
+            }
         }
         let rest = &self.buffer[self.consumed..];
         let line = memchr::memchr(b'\n', rest).map(|end| &rest[..end]);
         self.consumed += line.map_or(0, |line| line.len() + 1);
         Ok(line)
+    }
+
+    fn is_replaced(&self) -> bool {
+        let inodes = |files: &ThreadFiles| {
+            Some((std::fs::metadata(files.log()).ok()?.ino(), self.file.metadata().ok()?.ino()))
+        };
+        self.follows.as_deref().and_then(inodes).is_some_and(|(named, open)| named != open)
+    }
+
+    /// Goes on after the last event that was read from this file.
+    fn move_to_replacement(&mut self) -> Result<()> {
+        // The file may have grown just before it was replaced.
+        self.fill().doing("read the log")?;
+        let Some(files) = self.follows.take_if(|_| self.buffer.is_empty()) else { return Ok(()) };
+        let last = ThreadState::fold(self)?.next_seq.saturating_sub(1).max(self.after);
+        *self = Self::after(&files, last)?;
+        let follows = self.follows.take();
+        let mut start = self.position();
+        while self.next_seq()?.is_some_and(|seq| seq <= last) {
+            start = self.position();
+        }
+        self.seek(start);
+        self.follows = follows;
+        self.fill().doing("read the log")
     }
 
     /// Keeps no part of an unfinished line, because recovery may cut it off and write another in its place.
@@ -198,4 +223,11 @@ impl LogReader {
             wanted *= 2;
         }
     }
+}
+
+/// An event's `type`, without parsing it. No text comes before that in a line.
+pub(super) fn event_type(line: &[u8]) -> Option<&[u8]> {
+    const TYPE_KEY: &[u8] = br#""type":""#;
+    let at = memchr::memmem::find(line, TYPE_KEY).filter(|_| !line.starts_with(RECORD_PREFIX))?;
+    line[at + TYPE_KEY.len()..].split(|byte| *byte == b'"').next()
 }

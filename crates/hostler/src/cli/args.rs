@@ -55,12 +55,18 @@ pub(super) enum Command {
     Diff(ThreadArg),
     /// Delete threads
     Rm(RmArgs),
+    /// Give disk space back: drop the deltas of finished items, and old threads if you say so
+    Prune(super::prune::PruneArgs),
     #[command(flatten)]
     Catalog(super::catalog::Command),
     /// List the config's personas
     Personas,
     /// Add up tokens and cost
     Usage(super::usage::UsageArgs),
+    /// Print a script that completes hostler's commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Let agents load a folder's own hooks and settings
     Trust(TrustArgs),
     /// Watch a scripted model fix a bug; needs no agent, key or network

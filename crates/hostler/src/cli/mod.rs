@@ -13,10 +13,12 @@ mod history;
 mod import;
 mod input;
 mod manage;
+mod manual;
 mod mcp;
 mod mock;
 mod modes;
 mod present;
+mod prune;
 mod run;
 mod signals;
 mod terminal;
@@ -73,6 +75,8 @@ fn as_chat(error: clap::Error) -> Result<Cli, clap::Error> {
 
 fn execute(cli: Cli) -> Result<Exit> {
     let client = match cli.command {
+        Command::Completions { shell } => return manual::completions(shell),
+        Command::Man => return manual::man(),
         Command::Mock(args) => return mock::mock(args, cli.json),
         Command::Mcp(args) => return mcp::mcp(args, || client(cli.config)),
         _ => client(cli.config)?,
@@ -105,6 +109,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Wait(args) => return wait::wait(context, &args.ids).await,
         Command::Diff(thread) => history::diff(context, &thread.id).await?,
         Command::Rm(args) => manage::remove(context, args).await?,
+        Command::Prune(args) => prune::prune(context, args).await?,
         Command::Cancel(thread) => manage::cancel(context, &thread.id).await?,
         Command::Answer(args) => answer::answer(context, args).await?,
         Command::Threads(ThreadsArgs { command: Some(ThreadsCommand::Reset(args)), .. }) => {
@@ -119,6 +124,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,
+        Command::Completions { .. } | Command::Man => {}
         // They may have no home, so `execute` has dealt with them.
         Command::Mock(_) | Command::Mcp(_) => {}
     }

@@ -18,7 +18,7 @@ pub(super) struct UsageArgs {
     #[arg(long, default_value = "day", value_parser = PossibleValuesParser::new(UsageGroup::NAMES).map(UsageGroup::from))]
     by: UsageGroup,
     /// Count from this date, as in 2026-01-31, or from this long ago, as in 7d
-    #[arg(long, value_name = "WHEN", value_parser = since)]
+    #[arg(long, value_name = "WHEN", value_parser = past_time)]
     since: Option<Timestamp>,
 }
 
@@ -27,7 +27,7 @@ pub(super) async fn usage(context: &mut Context, UsageArgs { by, since }: UsageA
     context.print(&totals, &usage::totals(&by, &totals, context.screen.width()))
 }
 
-fn since(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn past_time(text: &str) -> Result<Timestamp, &'static str> {
     let midnight = |date: Date| Some(date.to_zoned_datetime(TimeZone::system()).ok()?.timestamp());
     let ago = |length: Duration| jiff::Timestamp::now().checked_sub(length).ok();
     let time =

@@ -33,7 +33,7 @@ pub(crate) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn bytes(count: u64) -> String {
+pub(crate) fn bytes(count: u64) -> String {
     match count {
         ..1000 => format!("{count} B"),
         1000..1_000_000 => format!("{}.{} kB", count / 1000, count / 100 % 10),

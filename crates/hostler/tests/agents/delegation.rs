@@ -1,5 +1,7 @@
-//! One real agent hands work to another.
+//! A real agent hands work to another, or to its caller.
 
+use hostler::TurnOptions;
+use hostler::protocol::ToolSpec;
 use serde_json::json;
 
 use crate::agents::{claude, codex};
@@ -30,4 +32,19 @@ fn claude_code_delegates_to_codex() {
         events.end()["usage"]["delegated"]["input_tokens"],
         child.end()["usage"]["input_tokens"]
     );
+}
+
+#[tokio::test]
+async fn claude_code_calls_a_tool_of_the_callers() {
+    let stage = Stage::new(claude());
+    let tool = json!({"name": "weather", "description": "Looks outside"});
+    let tool: ToolSpec = serde_json::from_value(tool).unwrap();
+    let options = TurnOptions::default().with_tools(vec![tool]).with_detach(true);
+    let client = stage.client();
+    let settings = client.settings(&stage.path("work"), None, &options).unwrap();
+    let prompt = r#"[[tool weather {"city": "Oslo"}]]"#;
+    let thread = client.start(settings, prompt, &options).await.unwrap().thread.to_string();
+    assert_eq!(stage.await_request(&thread)["input"], json!({"city": "Oslo"}));
+    stage.hostler(&["answer", &thread, "submit", "--result", r#""sleet""#]).exits(0);
+    assert!(stage.await_completion(&thread).text().contains("sleet"));
 }

@@ -6,6 +6,8 @@
 mod agents;
 mod continuity;
 mod delegation;
+#[cfg(target_os = "linux")]
+mod disk;
 mod endpoints;
 mod import;
 mod scenarios;

@@ -17,6 +17,7 @@ fn the_log_stays_off_stdout_and_holds_no_prompt() {
 
     world.set("HOSTLER_LOG", "loud");
     assert!(world.hostler(&["threads"]).exits(2).stderr.contains("HOSTLER_LOG"));
+    world.set("HOSTLER_LOG", "off");
 }
 
 #[cfg(feature = "otel")]

@@ -1,0 +1,53 @@
+//! Shell completions and the man page, both made from the command line's definition.
+
+use std::io::{self, Write};
+
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::args::Cli;
+use super::exit::{Exit, Result, Stop};
+
+pub(super) fn completions(shell: Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hostler", &mut script);
+    io::stdout().write_all(&script).map(|()| Exit::Success).map_err(Stop::writing_stdout)
+}
+
+pub(super) fn man() -> Result<Exit> {
+    write_page(&mut io::stdout()).map(|()| Exit::Success).map_err(Stop::writing_stdout)
+}
+
+/// One page, with a section for each command.
+fn write_page(out: &mut impl Write) -> io::Result<()> {
+    let mut root = Cli::command().disable_help_subcommand(true);
+    // The sections leave out the global options, which building would copy into each.
+    let commands: Vec<_> = root.get_subcommands().cloned().collect();
+    root.build();
+    let page = Man::new(root);
+    page.render_title(out)?;
+    page.render_name_section(out)?;
+    page.render_synopsis_section(out)?;
+    page.render_options_section(out)?;
+    writeln!(out, ".SH COMMANDS")?;
+    commands.into_iter().try_for_each(|command| write_command(out, "hostler", command))?;
+    page.render_extra_section(out)
+}
+
+fn write_command(out: &mut impl Write, parent: &str, command: Command) -> io::Result<()> {
+    if command.is_hide_set() {
+        return Ok(());
+    }
+    let name = format!("{parent} {}", command.get_name());
+    let children: Vec<_> = command.get_subcommands().cloned().collect();
+    let page = Man::new(command.disable_help_flag(true));
+    let mut text = Vec::new();
+    page.render_description_section(&mut text)?;
+    page.render_options_section(&mut text)?;
+    writeln!(out, ".SS {name}")?;
+    for line in String::from_utf8_lossy(&text).lines().filter(|line| !line.starts_with(".SH")) {
+        writeln!(out, "{line}")?;
+    }
+    children.into_iter().try_for_each(|child| write_command(out, &name, child))
+}
