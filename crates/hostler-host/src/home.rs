@@ -49,6 +49,10 @@ impl Home {
         self.state.join("grants.json")
     }
 
+    pub(crate) fn secrets_file(&self) -> PathBuf {
+        self.state.join("secrets.json")
+    }
+
     /// What a provider keeps between sessions, outside the user's own settings.
     pub(crate) fn provider_state(&self, name: &str) -> PathBuf {
         self.state.join("providers").join(format!("{name}.state"))
@@ -102,6 +106,7 @@ impl Home {
             self.config_file(),
             self.trust_file(),
             self.grants_file(),
+            self.secrets_file(),
             self.cache(),
             self.index_file(),
             self.threads(),

@@ -6,6 +6,8 @@ mod assembler;
 mod catalog;
 mod client;
 mod config;
+#[allow(dead_code)]
+mod consent;
 mod controls;
 pub mod delegation;
 mod error;
@@ -26,6 +28,7 @@ mod rotation;
 mod runner;
 mod sanitize;
 mod schema;
+mod secrets;
 mod store;
 mod trust;
 mod wildcard;

@@ -46,6 +46,10 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread_key: Option<String>,
+    /// The caller's name for the user whose thread it is. A key command is told it.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
     /// The git worktree that `cwd` is in, if hostler made one. Forks and delegates share it.
     #[new(default)]
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -11,7 +11,7 @@ use super::query::{Errand, TIME_LIMIT, patience};
 use super::{KnownModels, Lookup, models_url, side_by_side};
 use crate::config::{Config, Profile};
 use crate::error::Result;
-use crate::plan::{Context, Credential, Start};
+use crate::plan::{Access, Context, Credential, Start};
 use crate::trust;
 
 const FRESH_FOR: Duration = Duration::from_secs(60 * 60);
@@ -89,12 +89,11 @@ impl Context {
     ) -> Result<Vec<ModelInfo>> {
         let mut models = match &profile.models_url {
             Some(url) => {
-                let key = start.credential.fetch(&self.env, config.folder()).await?;
+                let Access { key, base_url } = self.probe_access(config, profile, start).await?;
                 let errand = Errand::new(self, config, profile, &start.env, key.as_ref())?;
                 let key = key.filter(|_| profile.key.is_some());
                 let limit = patience(profile, TIME_LIMIT);
-                let fetched =
-                    models_url::fetch(&url.value, start.base_url.as_deref(), key, limit).await;
+                let fetched = models_url::fetch(&url.value, base_url.as_deref(), key, limit).await;
                 fetched.map_err(|failure| errand.clean(failure))?
             }
             None => {

@@ -1,6 +1,6 @@
 //! Every check of a provider, made afresh.
 
-use hostler_protocol::{CheckSubject, Diagnosis};
+use hostler_protocol::Diagnosis;
 
 use super::Lookup;
 use crate::error::Result;
@@ -15,10 +15,6 @@ impl Context {
         for mut standing in self.standings(&config, &lookup).await? {
             let mut withheld = Vec::new();
             if let Ok(start) = self.start(&config, profile(&config, &standing.row.name)?) {
-                if let Err(failure) = start.credential.fetch(&self.env, config.folder()).await {
-                    standing.checks.retain(|check| check.subject != CheckSubject::SignIn);
-                    standing.fail(&failure);
-                }
                 let is_passed = |name: &&str| start.env.iter().any(|(passed, _)| passed == *name);
                 let names = self.env.iter().map(|(name, _)| name);
                 let names = names.filter(|name| !name.starts_with("HOSTLER_"));

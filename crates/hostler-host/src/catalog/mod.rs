@@ -6,6 +6,7 @@ mod cache;
 mod chores;
 mod discovery;
 mod doctor;
+mod key_probe;
 mod limits;
 mod local_server;
 mod models;

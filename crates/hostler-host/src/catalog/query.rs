@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use crate::config::{Config, Profile};
 use crate::error::{Doing, Result};
 use crate::home::create_private_dir;
-use crate::plan::{Context, Start};
+use crate::plan::{Access, Context, Start};
 use crate::process::{Family, MARKER_VARIABLE};
 use crate::sanitize::Sanitizer;
 
@@ -94,12 +94,12 @@ impl Context {
         query: Query,
         pick: fn(Report) -> Option<T>,
     ) -> Result<T> {
-        let key = start.credential.fetch(&self.env, config.folder()).await?;
+        let Access { key, base_url } = self.probe_access(config, profile, start).await?;
         let complete = |setup: SessionSetup| {
             let cwd = workspace.unwrap_or(&setup.cwd).to_owned();
             setup
                 .with_cwd(cwd)
-                .with_base_url(start.base_url.clone())
+                .with_base_url(base_url)
                 .with_key_variable(start.credential.usual_variable())
                 .with_headers(start.headers.clone())
                 .with_trusted(workspace.is_some())

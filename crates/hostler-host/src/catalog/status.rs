@@ -6,8 +6,8 @@ use hostler_protocol::{
 };
 use hostler_provider::{Declaration, Program, SignIn};
 
-use super::Lookup;
 use super::probe::{Probed, is_older, update_hint};
+use super::{Lookup, side_by_side};
 use crate::config::values::split_provider;
 use crate::config::{Config, Profile};
 use crate::error::Result;
@@ -46,6 +46,7 @@ impl Standing {
     pub(super) fn fail(&mut self, failure: &Failure) {
         let (subject, status) = match failure.category {
             ErrorCategory::NotInstalled => (CheckSubject::Install, ProviderStatus::NotInstalled),
+            ErrorCategory::NotAuthorized => (CheckSubject::Install, ProviderStatus::Inactive),
             ErrorCategory::Auth => (CheckSubject::SignIn, ProviderStatus::Inactive),
             _ => (CheckSubject::Settings, ProviderStatus::Inactive),
         };
@@ -160,6 +161,7 @@ impl Context {
     ) -> Result<Vec<Standing>> {
         let profiles = lookup.profiles(config)?;
         let probed = self.probe_all(config, &profiles, lookup.refresh).await;
+        side_by_side(profiles.iter().map(|it| self.probe_key(config, it)).collect()).await;
         let mut standings: Vec<_> = profiles
             .iter()
             .zip(probed)
@@ -218,7 +220,12 @@ impl Context {
             probed.version().inspect(|version| standing.check_version(profile, version));
         }
         if let Ok(start) = start {
-            standing.check_sign_in(profile, &start.credential, self.is_a_guess(profile));
+            match self.key_failure(profile, &start) {
+                Some(failure) => standing.fail(&failure),
+                None => {
+                    standing.check_sign_in(profile, &start.credential, self.is_a_guess(profile))
+                }
+            }
             standing.row.base_url = start.base_url;
         }
         standing

@@ -10,7 +10,7 @@ use hostler_protocol::{
 
 use super::Client;
 use crate::catalog::{Chore, ChoreKind, Lookup};
-use crate::config::NewProvider;
+use crate::config::{NewProvider, set_enabled};
 use crate::error::Result;
 use crate::options::{OnRequest, TurnOptions};
 use crate::plan::profile;
@@ -61,14 +61,12 @@ impl Client {
 
     /// Appends a table to the config file, which is created if it is missing, and gives that table.
     pub fn add_provider(&self, name: &str, provider: &NewProvider) -> Result<ProviderConfig> {
-        let context = &self.context;
-        let table = provider.append_to(
-            &context.config_path()?,
-            name,
-            &context.registry,
-            context.user_home(),
-        )?;
-        Ok(ProviderConfig::new(name, table))
+        Ok(ProviderConfig::new(name, provider.append_to(&self.context, name)?))
+    }
+
+    /// Edits the config file. A turn that is running goes on.
+    pub fn set_provider_enabled(&self, name: &str, enabled: bool) -> Result<()> {
+        set_enabled(&self.context, name, enabled)
     }
 
     /// The maker's command, to show to the user before [`perform`](Self::perform).

@@ -39,7 +39,7 @@ impl Client {
     pub async fn compact(&self, id: &ThreadId, options: &TurnOptions) -> Result<Accepted> {
         let current = self.thread(id).await?.settings;
         self.require(&current, Control::Compact).await?;
-        self.submit(id, self.submission(&current, None, options).await?).await
+        self.submit(id, self.submission(id, &current, None, options).await?).await
     }
 
     /// A title is one line of at most 200 bytes; a longer one is cut.

@@ -76,7 +76,7 @@ impl Client {
         crate::controls::require(name, can, &Control::Import)?;
         let options = TurnOptions::default().with_provider(provider.to_owned());
         let settings = self.settings(folder, None, &options)?;
-        let keys = context.fetch_keys(&settings, &options).await?;
+        let keys = context.fetch_keys(None, &settings, &options).await?;
         let secrets = context.plan(&settings, &options, Path::new(""), &keys)?.secrets;
         let mut sanitizer = Sanitizer::new(PathBuf::new());
         sanitizer.add_secrets(&secrets)?;

@@ -9,6 +9,7 @@ mod import;
 mod link;
 mod prune;
 mod removal;
+mod secrets;
 mod start;
 mod threads;
 mod turn;
@@ -157,11 +158,12 @@ impl Client {
                 "leave out --worktree, or start a new thread",
             ));
         }
-        self.submit(id, self.submission(&current, Some(prompt), options).await?).await
+        self.submit(id, self.submission(id, &current, Some(prompt), options).await?).await
     }
 
     async fn submission(
         &self,
+        id: &ThreadId,
         current: &ThreadSettings,
         prompt: Option<&str>,
         options: &TurnOptions,
@@ -174,7 +176,7 @@ impl Client {
             let settings = self.context.settings(current.cwd.as_ref(), Some(current), options)?;
             self.require(&settings, Control::Images).await?;
         }
-        let keys = self.context.fetch_all_keys(current, options).await?;
+        let keys = self.context.fetch_all_keys(id, current, options).await?;
         let program = self.launcher.program();
         Ok(Submission { text, files, options: options.clone(), config_file, program, env, keys })
     }

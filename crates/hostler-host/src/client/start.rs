@@ -43,8 +43,10 @@ impl Client {
         prompt: &str,
         options: &TurnOptions,
     ) -> Result<Accepted> {
-        let (submission, env) =
-            (self.submission(&settings, Some(prompt), options).await?, &self.context.env);
+        let (submission, env) = (
+            self.submission(&files.id, &settings, Some(prompt), options).await?,
+            &self.context.env,
+        );
         if options.worktree {
             settings = worktree::assign(settings, files, env).await?;
         }

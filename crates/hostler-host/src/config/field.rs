@@ -9,6 +9,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::values::suggest;
 use crate::error::{Result, mistake};
+use crate::home::Home;
+use crate::plan::Context;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
@@ -30,6 +32,7 @@ pub(super) struct Source<'a> {
     pub path: &'a Path,
     pub text: &'a str,
     pub user_home: Option<&'a Path>,
+    pub home: &'a Home,
     pub author: Author,
 }
 
@@ -43,6 +46,16 @@ pub(super) enum Author {
 }
 
 impl<'a> Source<'a> {
+    pub(super) fn of_user(context: &'a Context, path: &'a Path, text: &'a str) -> Self {
+        Self {
+            path,
+            text,
+            user_home: context.user_home(),
+            home: &context.home,
+            author: Author::User,
+        }
+    }
+
     pub(super) fn parse(&self) -> Result<DeValue<'a>> {
         let table = DeTable::parse(self.text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);

@@ -11,6 +11,7 @@ mod profile;
 mod row;
 mod show;
 mod spending;
+mod switch;
 mod table;
 pub(crate) mod values;
 
@@ -31,10 +32,12 @@ pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::persona::Persona;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::spending::Budgets;
+pub(crate) use self::switch::set_enabled;
 pub(crate) use self::table::{Given, KeySource, Text};
 use self::table::{Table, Tables, variable_glob};
 use self::values::{check_mode, read_text, suggest};
 use crate::error::{Result, mistake};
+use crate::home::Home;
 use crate::policy::{RULE_HINT, Rule};
 use crate::prices::Rates;
 use crate::registry::Registry;
@@ -111,10 +114,11 @@ impl Config {
         path: &Path,
         must_exist: bool,
         registry: &Registry,
+        home: &Home,
         user_home: Option<&Path>,
     ) -> Result<Self> {
         let text = Self::read(path, must_exist)?;
-        Self::parse(&Source { path, text: &text, user_home, author: Author::User }, registry)
+        Self::parse(&Source { path, text: &text, user_home, home, author: Author::User }, registry)
     }
 
     fn read(path: &Path, must_exist: bool) -> Result<String> {

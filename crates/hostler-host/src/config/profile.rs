@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::table::{Given, KeySource, Table, Tables, Text};
 use super::values::{mention, suggest};
 use super::{Origin, ThinkingSetting};
+use crate::consent::Consent;
 use crate::error::Result;
 use crate::registry::{Kind, Registry};
 use crate::rotation::Rotation;
@@ -26,6 +27,8 @@ pub(crate) struct Profile {
     pub declaration: Declaration,
     /// Empty if it runs no program.
     pub command: Vec<String>,
+    /// For a `command` that is not the user's own.
+    pub consent: Option<Arc<Consent>>,
     /// Itself or a parent, if that has `enabled = false`.
     pub disabled_by: Option<String>,
     pub base_url: Option<Given<Text>>,
@@ -62,6 +65,7 @@ impl Profile {
                 Program::Named(program) => vec![program.clone()],
                 _ => Vec::new(),
             },
+            consent: None,
             disabled_by: None,
             base_url: None,
             key: None,
@@ -152,6 +156,7 @@ impl Profile {
                 return Err(origin.error("this kind runs no program", "remove the key"));
             }
             self.command.clone_from(value);
+            self.consent.clone_from(&table.consent);
         }
         if let Some(Given { value, origin }) = &table.home {
             if self.declaration.home_variable.is_none() {

@@ -8,6 +8,7 @@ use toml_edit::{DocumentMut, Item, Table};
 
 use super::values::{looks_secret, url_password};
 use super::{KeySource, Profile, Text};
+use crate::secrets::SecretPlace;
 
 const MASK: &str = "[redacted]";
 
@@ -20,6 +21,7 @@ impl Profile {
             kind,
             declaration,
             command,
+            consent: _,
             disabled_by,
             base_url,
             key,
@@ -47,6 +49,7 @@ impl Profile {
             env.iter().map(|(name, given)| (name, variable(name, &given.value))).collect();
         let header = |text: &Text| match text {
             Text::Variable(name) => json!({"env": name}),
+            Text::Secret(place) => secret_place(place),
             Text::Literal(_) => MASK.into(),
         };
         let headers: BTreeMap<_, _> =
@@ -141,15 +144,21 @@ fn to_toml(value: &Value) -> Option<toml_edit::Value> {
 fn variable(name: &str, text: &Text) -> Value {
     match text {
         Text::Variable(name) => json!({"env": name}),
+        Text::Secret(place) => secret_place(place),
         Text::Literal(url) if name.is_empty() => json!(url),
         Text::Literal(text) => masked(&json!(text), looks_secret(name)),
     }
+}
+
+fn secret_place(place: &SecretPlace) -> Value {
+    json!({if place.plugin.is_some() { "setting" } else { "secret" }: place.name})
 }
 
 /// A command's arguments may be the key itself, as in `echo KEY`.
 fn key_source(source: &KeySource) -> Value {
     match source {
         KeySource::Variable(name) => json!({"env": name}),
+        KeySource::Secret(place) => secret_place(place),
         KeySource::File(path) => json!({"file": path.to_string_lossy()}),
         KeySource::Command(words) => {
             let program = words.iter().take(1).map(String::as_str);

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{Gate, ModelInfo};
-use hostler_provider::Environment;
+use hostler_protocol::{ErrorCategory, Failure, Gate, ModelInfo};
+use hostler_provider::{Environment, Secret};
 
 use super::continuity::{self, RotationTable};
 use super::field::{Author, Field, Origin};
 use super::models::{self, ThinkingSetting};
 use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
+use crate::consent::Consent;
 use crate::error::Result;
 use crate::registry::{NAME_HINT, Registry, is_provider_name};
+use crate::secrets::{SecretPlace, Secrets};
 
 const KEYS: &[&str] = &[
     "kind",
@@ -53,6 +56,7 @@ pub(crate) enum Text {
     Literal(String),
     /// `{ env = "NAME" }`
     Variable(String),
+    Secret(SecretPlace),
 }
 
 impl Given<Text> {
@@ -63,7 +67,26 @@ impl Given<Text> {
                 let problem = format!("the variable {} is not set", mention(name));
                 self.origin.error(problem, "export it in the shell that runs hostler")
             }),
+            Text::Secret(place) => Ok(self.origin.secret(place)?.expose().to_owned()),
         }
+    }
+}
+
+impl Origin {
+    pub(crate) fn missing_key(&self, problem: String, hint: &str) -> Box<Failure> {
+        let mut failure = self.error(problem, hint);
+        failure.category = ErrorCategory::Auth;
+        failure.code = Some("missing_key".to_owned());
+        failure
+    }
+
+    /// The secret that is named here. A long name is not shown, since it may be the secret itself.
+    pub(crate) fn secret(&self, place: &SecretPlace) -> Result<Secret> {
+        place.read()?.ok_or_else(|| {
+            let name = mention(&place.name);
+            let hint = place.how_to_set(if name.starts_with('`') { &place.name } else { "NAME" });
+            self.missing_key(format!("the secret {name} is not set"), &hint)
+        })
     }
 }
 
@@ -72,6 +95,7 @@ pub(crate) enum KeySource {
     Variable(String),
     File(PathBuf),
     Command(Vec<String>),
+    Secret(SecretPlace),
 }
 
 pub(super) type Tables = Vec<(String, Given<Table>)>;
@@ -83,6 +107,8 @@ pub(super) struct Table {
     pub kind: Option<Given<String>>,
     pub extends: Option<Given<String>>,
     pub command: Option<Given<Vec<String>>>,
+    /// For a `command` that is not the user's own.
+    pub consent: Option<Arc<Consent>>,
     pub enabled: Option<bool>,
     pub base_url: Option<Given<Text>>,
     pub key: Option<Given<KeySource>>,
@@ -134,7 +160,7 @@ impl Table {
             match field.name {
                 "kind" => table.kind = given(field, field.text()?),
                 "extends" => table.extends = given(field, field.text()?),
-                "command" => table.command = given(field, command(field)?),
+                "command" => (table.command, table.consent) = (given(field, command(field)?), None),
                 "enabled" => table.enabled = Some(field.boolean()?),
                 "base_url" => table.base_url = given(field, base_url(field)?),
                 "key" => table.key = given(field, key(field)?),
@@ -207,18 +233,30 @@ pub(super) fn text(field: &Field) -> Result<Text> {
     if field.value.as_table().is_none() {
         return field.text_or_empty().map(Text::Literal);
     }
-    let fields = field.table()?;
-    if let Some(other) = fields.iter().find(|inner| inner.name != "env") {
-        return Err(other.unknown(&["env"]));
+    let source = |inner: &Field| match inner.name {
+        "env" => check_variable(&inner.text()?, &inner.origin()).map(Text::Variable),
+        "secret" => secret(inner).map(Text::Secret),
+        _ => Err(inner.unknown(&["env", "secret"])),
+    };
+    const HINT: &str = r#"write it like { env = "NAME" }"#;
+    match field.table()?.iter().map(source).collect::<Result<Vec<_>>>()?.as_slice() {
+        [only] => Ok(only.clone()),
+        [] => Err(field.error("the table is empty", HINT)),
+        _ => Err(field.error("a value has exactly one source", HINT)),
     }
-    let empty = || field.error("the table is empty", r#"write it like { env = "NAME" }"#);
-    let name = fields.first().ok_or_else(empty)?;
-    check_variable(&name.text()?, &name.origin()).map(Text::Variable)
+}
+
+fn secret(field: &Field) -> Result<SecretPlace> {
+    let place = Secrets::of(field.source.home).named(&field.text()?);
+    place.map_err(|bad| field.error(bad.message, bad.hint.unwrap_or_default()))
 }
 
 fn base_url(field: &Field) -> Result<Text> {
     match text(field)? {
         Text::Literal(url) => check_base_url(&url, &field.origin()).map(Text::Literal),
+        Text::Secret(_) => {
+            Err(field.error("a URL is shown and logged, so it cannot be a secret", "use `key`"))
+        }
         variable => Ok(variable),
     }
 }
@@ -243,7 +281,7 @@ pub(super) fn header(field: &Field) -> Result<(String, Given<Text>)> {
 }
 
 fn key(field: &Field) -> Result<KeySource> {
-    const HINT: &str = r#"write { env = "NAME" }, { file = "PATH" } or { command = ["PROGRAM"] }"#;
+    const HINT: &str = r#"write { env = "NAME" }, { secret = "NAME" }, { file = "PATH" } or { command = ["PROGRAM"] }"#;
     if field.value.as_table().is_none() {
         return Err(field.error("this says where the key is kept, and is never the key", HINT));
     }
@@ -254,7 +292,8 @@ fn key(field: &Field) -> Result<KeySource> {
             Ok(KeySource::Command(vec!["/bin/sh".into(), "-c".into(), inner.text()?]))
         }
         "command" => command(inner).map(KeySource::Command),
-        _ => Err(inner.unknown(&["env", "file", "command"])),
+        "secret" => secret(inner).map(KeySource::Secret),
+        _ => Err(inner.unknown(&["env", "secret", "file", "command"])),
     };
     match field.table()?.iter().map(source).collect::<Result<Vec<_>>>()?.as_slice() {
         [only] => Ok(only.clone()),

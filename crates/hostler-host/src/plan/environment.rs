@@ -43,6 +43,12 @@ fn is_sign_in(variable: &str) -> bool {
     !variable.contains('*') && looks_secret(variable)
 }
 
+/// The values that its `env` has from the store of secrets.
+fn stored_secrets<'a>(profile: &'a Profile, env: &'a Environment) -> impl Iterator<Item = &'a str> {
+    let stored = profile.env.iter().filter(|(_, text)| matches!(text.value, Text::Secret(_)));
+    stored.filter_map(|(name, _)| env.get(name))
+}
+
 impl Context {
     pub(crate) fn agent_environment(
         &self,
@@ -108,7 +114,8 @@ impl Context {
             self.key_variables(config, profile).into_iter().filter_map(|name| self.env.get(name));
         let passed =
             agent_env.iter().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value);
-        let all = keys.chain(passed).filter(|_| profile.declaration.is_bare_endpoint);
+        let all = keys.chain(passed).chain(stored_secrets(profile, agent_env));
+        let all = all.filter(|_| profile.declaration.is_bare_endpoint);
         all.map(|value| Secret::new(value.trim())).collect()
     }
 
@@ -122,10 +129,11 @@ impl Context {
         let mut variables = self.key_variables(config, profile);
         variables.extend(profile.env.values().filter_map(|text| match &text.value {
             Text::Variable(name) => Some(name.as_str()),
-            Text::Literal(_) => None,
+            Text::Literal(_) | Text::Secret(_) => None,
         }));
         let mut values: Vec<_> = variables.iter().filter_map(|name| self.env.get(name)).collect();
-        values.extend(key.map(Secret::expose));
+        values
+            .extend(key.map(Secret::expose).into_iter().chain(stored_secrets(profile, agent_env)));
         let headers: Vec<_> = profile.headers.values().flat_map(|it| it.read(&self.env)).collect();
         // The last word counts too, as the token after `Bearer` does.
         values.extend(headers.iter().flat_map(|value| value.rsplit(' ').take(1).chain([&**value])));

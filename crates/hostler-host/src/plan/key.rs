@@ -1,21 +1,16 @@
 //! Finds a provider's key. No error shows what a variable, file or command held.
 
 use std::fmt::Display;
-use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, Failure};
 use hostler_provider::{Environment, Secret, SignIn};
-use tokio::io::AsyncReadExt;
 
-use super::environment::search_path;
+use super::key_command::read_output;
+use super::providers::need_base_url;
+use super::{Context, Start};
 use crate::config::values::{mention, read_text};
-use crate::config::{Given, KeySource, Origin, Profile};
+use crate::config::{Config, Given, KeySource, Origin, Profile};
 use crate::error::Result;
-
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_KEY_BYTES: usize = 64 * 1024;
+use crate::secrets::one_line;
 
 /// Keeps an agent from sending its own sign-in to another endpoint.
 const PLACEHOLDER: &str = "no-key";
@@ -32,6 +27,12 @@ pub(crate) enum Credential {
         key: Secret,
     },
     Command(Given<Vec<String>>),
+}
+
+/// Where a launch goes, and with what key.
+pub(crate) struct Access {
+    pub key: Option<Secret>,
+    pub base_url: Option<String>,
 }
 
 impl Credential {
@@ -72,107 +73,65 @@ impl Credential {
             KeySource::Variable(name) => {
                 let place = format!("the variable {}", mention(name));
                 let hint = format!("export {}", mention(name));
-                let unset = || missing(origin, format!("{place} is not set"), &hint);
+                let unset = || origin.missing_key(format!("{place} is not set"), &hint);
                 clean(env.get(name).ok_or_else(unset)?, &place, origin).map(Self::Named)
             }
             KeySource::File(path) => {
                 let text = read_text(path).map_err(|error| {
                     let problem = format!("cannot read {}: {error}", path.display());
-                    missing(origin, problem, "save the key in that file")
+                    origin.missing_key(problem, "save the key in that file")
                 })?;
                 clean(&text, path.display(), origin).map(Self::Named)
             }
+            KeySource::Secret(place) => origin.secret(place).map(Self::Named),
             KeySource::Command(words) => {
                 Ok(Self::Command(Given { value: words.clone(), origin: origin.clone() }))
             }
         }
     }
+}
 
-    /// Runs the key command, if there is one, in `folder`.
-    pub(crate) async fn fetch(&self, env: &Environment, folder: &Path) -> Result<Option<Secret>> {
-        match self {
-            Self::Command(command) => run_command(command, env, folder).await.map(Some),
-            _ => self.key(None),
-        }
-    }
-
+impl Start {
     /// `printed` is what the key command gave, if there is one.
-    pub(super) fn key(&self, printed: Option<&str>) -> Result<Option<Secret>> {
-        match (self, printed) {
-            (Self::Own(_), _) => Ok(None),
-            (Self::Placeholder, _) => Ok(Some(Secret::new(PLACEHOLDER))),
-            (Self::Named(key) | Self::Usual { key, .. }, _) => Ok(Some(key.clone())),
-            (Self::Command(_), Some(key)) => Ok(Some(Secret::new(key))),
-            (Self::Command(Given { origin, .. }), None) => {
-                let problem = "the thread's provider changed after the prompt was sent, so its key command has not run";
-                Err(missing(origin, problem.to_owned(), "send the prompt again"))
+    pub(super) fn access(&self, profile: &Profile, printed: Option<&str>) -> Result<Access> {
+        let (key, base_url) = match (&self.credential, printed) {
+            (Credential::Own(_), _) => (None, None),
+            (Credential::Placeholder, _) => (Some(Secret::new(PLACEHOLDER)), None),
+            (Credential::Named(key) | Credential::Usual { key, .. }, _) => {
+                (Some(key.clone()), None)
             }
-        }
+            (Credential::Command(Given { origin, .. }), Some(printed)) => {
+                read_output(printed, origin).map(|(key, base_url)| (Some(key), base_url))?
+            }
+            (Credential::Command(Given { origin, .. }), None) => {
+                let problem = "the thread's provider changed after the prompt was sent, so its key command has not run";
+                return Err(origin.missing_key(problem.to_owned(), "send the prompt again"));
+            }
+        };
+        let base_url = base_url.or(self.base_url.clone());
+        need_base_url(profile, base_url.as_deref())?;
+        Ok(Access { key, base_url })
     }
 }
 
-/// Runs in the client, where it can ask on the terminal and leave a helper such as gpg-agent running.
-async fn run_command(
-    Given { value, origin }: &Given<Vec<String>>,
-    env: &Environment,
-    folder: &Path,
-) -> Result<Secret> {
-    let run = tokio::time::timeout(COMMAND_TIMEOUT, run(value, env, folder));
-    let late = |_| Err(format!("did not end in {} s", COMMAND_TIMEOUT.as_secs()));
-    let output = run.await.unwrap_or_else(late).map_err(|problem| {
-        let hint = "run it yourself to see why; hostler never shows its output";
-        missing(origin, format!("the key command {problem}"), hint)
-    })?;
-    clean(&output, "the key command's output", origin)
-}
-
-/// The error completes "the key command …".
-async fn run(words: &[String], env: &Environment, folder: &Path) -> Result<String, String> {
-    let (program, args) = words.split_first().ok_or("is empty")?;
-    let mut command = tokio::process::Command::new(program);
-    command.args(args).env_clear().envs(env.iter()).env("PATH", search_path(env));
-    command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child =
-        command.kill_on_drop(true).spawn().map_err(|why| format!("did not start: {why}"))?;
-    let mut stdout = child.stdout.take().ok_or("has no output")?;
-    let mut output = Vec::new();
-    // Its exit ends the reading too: an agent that it leaves running may hold the pipe open.
-    let status = loop {
-        tokio::select! {
-            biased;
-            read = stdout.read_buf(&mut output) => match read {
-                Ok(_) if output.len() > MAX_KEY_BYTES => return Err("printed over 64 KiB".into()),
-                Ok(0) => break child.wait().await,
-                Ok(_) => {}
-                Err(error) => break Err(error),
-            },
-            status = async {
-                let status = child.wait().await;
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                status
-            } => break status,
-        }
-    };
-    match status {
-        Ok(status) if status.success() => Ok(encoding_rs::UTF_8.decode(&output).0.into_owned()),
-        Ok(status) => Err(format!("failed ({status})")),
-        Err(error) => Err(format!("failed: {error}")),
+impl Context {
+    /// For a launch outside any thread. Runs the key command, if there is one.
+    pub(crate) async fn probe_access(
+        &self,
+        config: &Config,
+        profile: &Profile,
+        start: &Start,
+    ) -> Result<Access> {
+        let Credential::Command(command) = &start.credential else {
+            return start.access(profile, None);
+        };
+        let printed = self.run_key_command(config, &profile.name, command, None).await?;
+        start.access(profile, Some(&printed))
     }
 }
 
-fn clean(text: &str, place: impl Display, origin: &Origin) -> Result<Secret> {
-    let problem = match text.trim() {
-        "" => "is empty",
-        key if key.len() > MAX_KEY_BYTES => "is too long for a key",
-        key if key.contains(char::is_control) => "is not one line of text",
-        key => return Ok(Secret::new(key)),
-    };
-    Err(missing(origin, format!("{place} {problem}"), "it must hold the key and nothing else"))
-}
-
-fn missing(origin: &Origin, problem: String, hint: &str) -> Box<Failure> {
-    let mut failure = origin.error(problem, hint);
-    failure.category = ErrorCategory::Auth;
-    failure.code = Some("missing_key".to_owned());
-    failure
+pub(super) fn clean(text: &str, place: impl Display, origin: &Origin) -> Result<Secret> {
+    one_line(text).map(Secret::new).map_err(|problem| {
+        origin.missing_key(format!("{place} {problem}"), "it must hold the key and nothing else")
+    })
 }

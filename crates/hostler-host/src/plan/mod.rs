@@ -7,6 +7,7 @@ mod enforcement;
 mod environment;
 mod extras;
 mod key;
+mod key_command;
 mod providers;
 mod relay;
 mod route;
@@ -18,14 +19,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadSettings};
+use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadId, ThreadSettings};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
 pub(crate) use self::choice::set_provider;
 pub(crate) use self::delegation::Mandate;
 pub(crate) use self::environment::search_path;
 use self::extras::Extras;
-pub(crate) use self::key::Credential;
+pub(crate) use self::key::{Access, Credential};
 use self::providers::with_options;
 pub(crate) use self::providers::{Start, locate_program};
 pub(crate) use self::route::{Keys, MAX_FALLBACKS, Planner, Route};
@@ -33,6 +34,7 @@ use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
 use crate::config::values::check_variable_glob;
 use crate::config::{Budgets, Config, Delegation, KeySource, Origin, Profile, Text};
+use crate::consent::Consent;
 use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
@@ -80,6 +82,9 @@ pub(crate) struct Plan {
     /// Set if the turn must wait for a slot.
     pub max_concurrent: Option<usize>,
     pub is_signed_out: bool,
+    pub has_key_command: bool,
+    /// To be checked again just before the launch.
+    pub consent: Option<Arc<Consent>>,
 }
 
 /// A turn that has passed every check that needs no process.
@@ -130,9 +135,10 @@ impl Context {
     }
 
     /// Runs the key command of the provider that a turn would get, unless the turn needs a newer version of that
-    /// provider. Gives the key by the provider's name.
+    /// provider. Gives what it printed, by the provider's name. With no `thread`, this is a probe.
     pub(crate) async fn fetch_keys(
         &self,
+        thread: Option<&ThreadId>,
         current: &ThreadSettings,
         options: &TurnOptions,
     ) -> Result<Environment> {
@@ -143,14 +149,12 @@ impl Context {
         used.extend(options.output_schema.as_ref().map(|_| Control::OutputSchema));
         self.require_version(&config, &profile, &used).await.map_err(blame(&settings))?;
         let mut keys = Environment::default();
-        if let Credential::Command(_) = start.credential
-            && let Some(key) = start
-                .credential
-                .fetch(&self.env, config.folder())
-                .await
-                .map_err(blame(&settings))?
-        {
-            keys.set(settings.provider, key.expose());
+        if let Credential::Command(command) = &start.credential {
+            let thread = thread.map(|id| (id, &settings));
+            let printed = self.run_key_command(&config, &profile.name, command, thread).await;
+            let printed = printed.map_err(blame(&settings))?;
+            start.access(&profile, Some(&printed)).map_err(blame(&settings))?;
+            keys.set(settings.provider, printed);
         }
         Ok(keys)
     }
@@ -173,7 +177,8 @@ impl Context {
             mut turn_notices,
             mut session_notices,
         } = self.check(&config, &settings, options).map_err(blame(&settings))?;
-        let key = start.credential.key(keys.get(&settings.provider)).map_err(blame(&settings))?;
+        let Access { key, base_url } =
+            start.access(&profile, keys.get(&settings.provider)).map_err(blame(&settings))?;
         if let Some(home) = &profile.home {
             create_private_dir(home).doing("create the provider's `home`")?;
         }
@@ -202,7 +207,7 @@ impl Context {
             .with_command(start.command)
             .with_env(start.env)
             .with_model(selection.model)
-            .with_base_url(start.base_url)
+            .with_base_url(base_url)
             .with_key(key)
             .with_key_variable(start.credential.usual_variable())
             .with_headers(start.headers)
@@ -237,6 +242,8 @@ impl Context {
                 start.credential,
                 Credential::Own(SignIn::SignedOut | SignIn::Expired)
             ),
+            has_key_command: matches!(start.credential, Credential::Command(_)),
+            consent: profile.consent,
             provider: profile.kind.provider.clone(),
             declaration: profile.declaration,
             setup,
@@ -262,7 +269,13 @@ impl Context {
 
     pub(crate) fn config(&self) -> Result<Config> {
         let path = self.config_path()?;
-        Config::load(&path, self.config_file.is_some(), &self.registry, self.user_home())
+        Config::load(
+            &path,
+            self.config_file.is_some(),
+            &self.registry,
+            &self.home,
+            self.user_home(),
+        )
     }
 
     /// The config, with the rules and variables that a turn adds.
@@ -384,6 +397,7 @@ impl Context {
         let configured = profile.env.get(variable).and_then(|text| match &text.value {
             Text::Literal(path) => Some(path.as_str()),
             Text::Variable(name) => self.env.get(name),
+            Text::Secret(_) => None,
         });
         let homes = configured.into_iter().chain(self.env.get(variable)).map(Path::new);
         let mut moved = Vec::new();

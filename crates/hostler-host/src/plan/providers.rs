@@ -8,6 +8,7 @@ use super::environment::search_path;
 use super::key::Credential;
 use crate::config::values::{check_base_url, check_variable};
 use crate::config::{Config, Given, KeySource, Origin, Profile, Text};
+use crate::consent::Consent;
 use crate::error::{Result, mistake};
 
 /// What a provider would be started with.
@@ -80,10 +81,9 @@ impl Context {
         let base_url = profile.base_url.as_ref();
         let base_url =
             base_url.map(|url| check_base_url(&url.read(&self.env)?, &url.origin)).transpose()?;
-        if base_url.is_none() && profile.declaration.is_bare_endpoint {
-            let name = &profile.name;
-            let hint = format!("pass --base-url, or set `base_url` in [providers.{name}]");
-            return Err(mistake("no_base_url", format!("`{name}` has no `base_url`"), hint));
+        // A key command may print one.
+        if !matches!(profile.key, Some(Given { value: KeySource::Command(_), .. })) {
+            need_base_url(profile, base_url.as_deref())?;
         }
         let headers = profile.headers.iter().map(|(name, text)| Ok((name, text.read(&self.env)?)));
         let headers = headers.collect::<Result<_>>()?;
@@ -91,6 +91,15 @@ impl Context {
         let command = locate_program(profile, &env)?;
         Ok(Start { command, env, base_url, credential, headers })
     }
+}
+
+pub(super) fn need_base_url(profile: &Profile, base_url: Option<&str>) -> Result<()> {
+    if base_url.is_some() || !profile.declaration.is_bare_endpoint {
+        return Ok(());
+    }
+    let name = &profile.name;
+    let hint = format!("pass --base-url, or set `base_url` in [providers.{name}]");
+    Err(mistake("no_base_url", format!("`{name}` has no `base_url`"), hint))
 }
 
 /// The profile with a thread's overrides.
@@ -111,7 +120,9 @@ pub(super) fn with_options(profile: &Profile, options: &ThreadOptions) -> Result
     Ok(profile)
 }
 
+/// Every launch gets its program from here, so none escapes the check of consent.
 pub(crate) fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec<String>> {
+    profile.consent.as_deref().map_or(Ok(()), Consent::check)?;
     let mut command = profile.command.clone();
     let Some(program) = command.first_mut() else { return Ok(command) };
     let path = search_path(env);

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use hostler_protocol::{Control, Failure, Gate, Mode, Notice, NoticeCode, ThreadSettings};
+use hostler_protocol::{
+    Control, Failure, Gate, Mode, Notice, NoticeCode, ThreadId, ThreadSettings,
+};
 use hostler_provider::Environment;
 use serde::{Deserialize, Serialize};
 
@@ -50,11 +52,14 @@ impl Context {
     /// Runs the key commands of all providers that the turn may need. Only its own provider's must succeed.
     pub(crate) async fn fetch_all_keys(
         &self,
+        thread: &ThreadId,
         current: &ThreadSettings,
         options: &TurnOptions,
     ) -> Result<Keys> {
-        let mut keys =
-            Keys { printed: self.fetch_keys(current, options).await?, ..Keys::default() };
+        let mut keys = Keys {
+            printed: self.fetch_keys(Some(thread), current, options).await?,
+            ..Keys::default()
+        };
         let config = self.config_with(options)?;
         let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
         let mut others = chain(&config, &settings)?;
@@ -67,7 +72,7 @@ impl Context {
             let key = config.profile(name).and_then(|profile| profile.key.as_ref());
             let has_command = key.is_some_and(|key| matches!(key.value, KeySource::Command(_)));
             if has_command && keys.printed.get(name).is_none() && !keys.failed.contains_key(name) {
-                match self.fetch_keys(&settings, &for_provider(options, name)).await {
+                match self.fetch_keys(Some(thread), &settings, &for_provider(options, name)).await {
                     Ok(found) => found.iter().for_each(|(name, key)| keys.printed.set(name, key)),
                     Err(failure) => drop(keys.failed.insert(name.to_owned(), *failure)),
                 }
@@ -170,7 +175,9 @@ impl Planner {
 impl Plan {
     pub(crate) fn account(&self) -> Account {
         let mut endpoint = DefaultHasher::new();
-        (&self.setup.base_url, &self.settings.options.key_env).hash(&mut endpoint);
+        // A key command may give each owner a key, and so a quota, of their own.
+        let owner = self.settings.owner.as_ref().filter(|_| self.has_key_command);
+        (&self.setup.base_url, &self.settings.options.key_env, owner).hash(&mut endpoint);
         let (provider, model) = (self.settings.provider.clone(), self.setup.model.clone());
         Account { provider, endpoint: format!("{:x}", endpoint.finish()), model }
     }

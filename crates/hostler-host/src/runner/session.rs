@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
+use crate::consent::Consent;
 use crate::error::{Doing, Result};
 use crate::home::create_private_dir;
 use crate::plan::Plan;
@@ -70,7 +71,11 @@ impl Session {
         let ((commands, inbox), (outbox, reports)) =
             (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
         let (close, closing) = oneshot::channel();
-        let session = plan.provider.run(setup, Link::new(inbox, outbox, family.awaited.clone()));
+        // The plan of a fallback or of a restart may be hours old.
+        let session = match plan.consent.as_deref().map_or(Ok(()), Consent::check) {
+            Ok(()) => plan.provider.run(setup, Link::new(inbox, outbox, family.awaited.clone())),
+            refused => Box::pin(std::future::ready(refused)),
+        };
         Ok(Self {
             provider: plan.settings.provider.clone(),
             setup: plan.setup.clone(),

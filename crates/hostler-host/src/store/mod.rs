@@ -16,6 +16,7 @@ pub(crate) mod rests;
 pub(crate) mod slim;
 pub(crate) mod slots;
 mod state;
+pub(crate) mod state_file;
 mod work;
 
 pub(crate) use claim::Claim;

@@ -59,6 +59,9 @@ pub(super) enum Command {
     Prune(super::prune::PruneArgs),
     #[command(flatten)]
     Catalog(super::catalog::Command),
+    /// Store keys for the config to name
+    #[command(subcommand)]
+    Secret(super::secret::Command),
     /// List the config's personas
     Personas,
     /// Add up tokens and cost

@@ -20,6 +20,7 @@ mod modes;
 mod present;
 mod prune;
 mod run;
+mod secret;
 mod signals;
 mod terminal;
 mod usage;
@@ -123,6 +124,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Catalog(command) => return catalog::execute(context, command).await,
         Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
+        Command::Secret(command) => secret::execute(context, command).await?,
         Command::Trust(args) => manage::trust(context, args)?,
         Command::Completions { .. } | Command::Man => {}
         // They may have no home, so `execute` has dealt with them.

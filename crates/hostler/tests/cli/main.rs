@@ -16,6 +16,7 @@ mod library;
 mod manual;
 mod permissions;
 mod personas;
+mod plugins;
 mod prune;
 mod queue;
 mod rotation;

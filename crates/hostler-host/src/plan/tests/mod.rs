@@ -107,7 +107,7 @@ impl World {
 
     fn next(&self, current: &ThreadSettings, options: &TurnOptions) -> Result<Plan> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let keys = runtime.block_on(self.context.fetch_keys(current, options))?;
+        let keys = runtime.block_on(self.context.fetch_keys(None, current, options))?;
         self.context.plan(current, options, &self.root, &keys)
     }
 

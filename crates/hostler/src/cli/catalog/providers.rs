@@ -57,6 +57,9 @@ struct AddArgs {
     /// The variable that holds the key
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
+    /// The stored secret that is the key
+    #[arg(long, value_name = "NAME", conflicts_with = "key_env")]
+    key_secret: Option<String>,
     /// The model, unless a thread names one
     #[arg(short, long)]
     model: Option<String>,
@@ -136,6 +139,7 @@ fn add(context: &mut Context, args: AddArgs) -> Result<Exit> {
         .with_command(command.collect::<Vec<_>>())
         .with_base_url(args.base_url)
         .with_key_env(args.key_env)
+        .with_key_secret(args.key_secret)
         .with_model(args.model)
         .with_home(args.home.map(absolute));
     let added = context.client.add_provider(&args.name, &provider)?;

@@ -1,0 +1,124 @@
+//! The secrets that hostler keeps for the user. They are read for a launch, and for nothing else.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use hostler_provider::Secret;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Doing, Result, mistake};
+use crate::home::Home;
+use crate::registry::is_provider_name;
+use crate::store::state_file;
+
+const MAX_VALUE_BYTES: usize = 64 << 10;
+const MAX_NAME_BYTES: usize = 128;
+const MAX_SECRETS: usize = 1000;
+
+#[derive(Clone)]
+pub(crate) struct Secrets {
+    path: PathBuf,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Content {
+    secrets: BTreeMap<String, String>,
+}
+
+/// Where a secret is kept, whether or not it has been set.
+#[derive(Clone)]
+pub(crate) struct SecretPlace {
+    store: Secrets,
+    /// The plugin whose setting it is.
+    pub plugin: Option<String>,
+    pub name: String,
+}
+
+impl Secrets {
+    pub(crate) fn of(home: &Home) -> Self {
+        Self { path: home.secrets_file() }
+    }
+
+    /// One of the user's own.
+    pub(crate) fn named(&self, name: &str) -> Result<SecretPlace> {
+        if !is_provider_name(name) || name.len() > MAX_NAME_BYTES {
+            let hint = "a secret's name is up to 128 letters, digits, `-`, `_` and `.`";
+            return Err(mistake("bad_secret", "that is no valid name for a secret", hint));
+        }
+        Ok(SecretPlace { store: self.clone(), plugin: None, name: name.to_owned() })
+    }
+
+    /// Of the user's own.
+    pub(crate) fn names(&self) -> Result<Vec<String>> {
+        Ok(self.load()?.secrets.into_keys().filter(|name| !name.contains('/')).collect())
+    }
+
+    fn load(&self) -> Result<Content> {
+        if self.path.metadata().is_ok_and(|file| file.mode() & 0o077 != 0) {
+            let path = self.path.display();
+            let hint = format!("run `chmod 600 {path}`, and think of replacing its secrets");
+            return Err(mistake("bad_state_file", format!("other users can open {path}"), hint));
+        }
+        state_file::load(&self.path, "mend it, or delete it and set your secrets again")
+    }
+
+    fn change<R>(&self, change: impl FnOnce(&mut Content) -> Result<R>) -> Result<R> {
+        let _lock = state_file::lock(&self.path).doing("save the secrets")?;
+        let mut content = self.load()?;
+        let result = change(&mut content)?;
+        state_file::save(&self.path, &content).doing("save the secrets")?;
+        Ok(result)
+    }
+}
+
+impl SecretPlace {
+    /// No name of the user's has a slash, so neither can reach the other's.
+    fn id(&self) -> String {
+        self.plugin.as_ref().map_or(self.name.clone(), |id| format!("{id}/{}", self.name))
+    }
+
+    pub(crate) fn read(&self) -> Result<Option<Secret>> {
+        Ok(self.store.load()?.secrets.remove(&self.id()).map(Secret::new))
+    }
+
+    pub(crate) fn is_set(&self) -> Result<bool> {
+        Ok(self.store.load()?.secrets.contains_key(&self.id()))
+    }
+
+    pub(crate) fn set(&self, value: &Secret) -> Result<()> {
+        let value = one_line(value.expose()).map_err(|problem| {
+            mistake("bad_secret", format!("the secret {problem}"), "give it and nothing else")
+        })?;
+        self.store.change(|Content { secrets }| {
+            if secrets.len() >= MAX_SECRETS && !secrets.contains_key(&self.id()) {
+                let message = format!("hostler keeps {MAX_SECRETS} secrets at most");
+                return Err(mistake("too_many_secrets", message, "remove some"));
+            }
+            secrets.insert(self.id(), value.to_owned());
+            Ok(())
+        })
+    }
+
+    /// False if it was not set.
+    pub(crate) fn remove(&self) -> Result<bool> {
+        self.store.change(|content| Ok(content.secrets.remove(&self.id()).is_some()))
+    }
+
+    pub(crate) fn how_to_set(&self, name_as_shown: &str) -> String {
+        match &self.plugin {
+            Some(id) => format!("run `hostler plugin set {id} {}`", self.name),
+            None => format!("run `hostler secret set {name_as_shown}`"),
+        }
+    }
+}
+
+/// A key without the space around it. The error completes "the key …".
+pub(crate) fn one_line(text: &str) -> Result<&str, &'static str> {
+    match text.trim() {
+        "" => Err("is empty"),
+        key if key.len() > MAX_VALUE_BYTES => Err("is too long for a key"),
+        key if key.contains(char::is_control) => Err("is not one line of text"),
+        key => Ok(key),
+    }
+}
