@@ -47,6 +47,13 @@ pub(crate) fn thread_busy(id: &ThreadId) -> Box<Failure> {
     mistake("thread_busy", format!("thread {id} is running a turn"), hint)
 }
 
+pub(crate) const STRANDED: &str = "turn_not_rejoined";
+
+/// A client that gets this has the turn rejoined, and sends its command again.
+pub(crate) fn stranded() -> Box<Failure> {
+    mistake(STRANDED, "the thread's turn goes on elsewhere, and is not yet rejoined", "try again")
+}
+
 pub(crate) fn nothing_to_steer() -> Box<Failure> {
     let hint = "send the text as a prompt, with `hostler run --thread`";
     mistake("no_running_turn", "the thread has no running turn to steer", hint)

@@ -72,6 +72,13 @@ impl Upload {
         Self { path, media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes) }
     }
 
+    /// Its path, if a prompt only names it.
+    pub(crate) fn left_on_disk(&self) -> Option<&str> {
+        let bytes = self.base64.trim_end_matches('=').len() * 3 / 4;
+        let is_pasted = self.media_type == TEXT_TYPE && bytes <= MAX_PASTED_BYTES;
+        (!is_pasted && !self.is_image()).then_some(self.path.as_str())
+    }
+
     pub(crate) fn is_image(&self) -> bool {
         IMAGE_TYPES.contains(&self.media_type.as_str())
     }

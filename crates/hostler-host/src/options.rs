@@ -51,8 +51,8 @@ pub struct TurnOptions {
     /// Counted from the prompt's arrival, so time in the queue is part of it.
     pub timeout: Option<Duration>,
     pub on_request: OnRequest,
-    /// The turn goes on without its client. Otherwise it is cancelled when the client goes, and the agent's
-    /// background work is off.
+    /// The turn goes on without its client. Otherwise it is cancelled when the client goes, unless it is
+    /// underway on a remote agent, and the agent's background work is off.
     pub detach: bool,
     /// Although it is detached, somebody waits for it, as in a chat. The config's `[background]` does not apply.
     pub attended: bool,
@@ -74,6 +74,26 @@ pub struct TurnOptions {
 }
 
 impl TurnOptions {
+    /// Without all that a turn puts in its thread's settings when it starts.
+    pub(crate) fn of_turn_alone(&self) -> Self {
+        Self {
+            output_schema: self.output_schema.clone(),
+            allow: self.allow.clone(),
+            deny: self.deny.clone(),
+            pass_env: self.pass_env.clone(),
+            trust: self.trust,
+            budget: self.budget,
+            without_tools: self.without_tools,
+            timeout: self.timeout,
+            on_request: self.on_request,
+            detach: self.detach,
+            attended: self.attended,
+            has_parent: self.has_parent,
+            parents_mcp_servers: self.parents_mcp_servers.clone(),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn is_background(&self) -> bool {
         self.detach && !self.attended
     }

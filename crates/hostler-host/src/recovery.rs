@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::process::Family;
 use crate::store::{Journal, Lock, ThreadFiles, ThreadState};
 
-/// Opens the log. If its last writer died, that one's processes are ended and its work closed as `interrupted`.
+/// Opens the log. If its last writer died, that one's processes are ended and its work closed as `interrupted`,
+/// but for a turn that is underway elsewhere.
 pub(crate) fn open(lock: Lock) -> Result<Journal> {
     let mut journal = Journal::open(lock)?;
     if let Some(writer) = journal.state().writer.clone() {
@@ -16,7 +17,11 @@ pub(crate) fn open(lock: Lock) -> Result<Journal> {
         std::fs::remove_dir_all(journal.files().private_dir()).ok();
         journal.begin("")?;
         let mut assembler = Assembler::new(journal.state().work.clone(), journal.state().next_seq);
-        assembler.interrupt(&interruption("the thread's runner died"));
+        let why = interruption("the thread's runner died");
+        match &journal.state().underway {
+            Some(underway) => assembler.interrupt_all_but(&underway.turn, &why),
+            None => assembler.interrupt(&why),
+        }
         journal.append(assembler.take_drafts())?;
         journal.end()?;
     }

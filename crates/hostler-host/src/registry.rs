@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hostler_protocol::{Gate, Mode};
+use hostler_protocol::{Control, Gate, Lack, Mode};
 use hostler_provider::{Declaration, Program, Provider};
 
 use crate::controls::with_emulated_controls;
@@ -89,6 +89,23 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
     }
     if let Some(gate) = capabilities.gates.iter().find(|gate| matches!(gate, Gate::Other(_))) {
         return Some(format!("`gates` has `{gate}`, which is not a gate"));
+    }
+    if let Some(lack) = capabilities.lacks.iter().find(|lack| matches!(lack, Lack::Other(_))) {
+        return Some(format!("`lacks` has `{lack}`, which is none of {}", Lack::NAMES.join(", ")));
+    }
+    let needs = [
+        (Control::Images, Lack::Attachments),
+        (Control::McpStdio, Lack::Mcp),
+        (Control::McpHttp, Lack::Mcp),
+        (Control::Skills, Lack::Folder),
+    ];
+    if let Some((control, lack)) =
+        needs.iter().find(|(control, lack)| capabilities.has(control) && capabilities.lacks(lack))
+    {
+        return Some(format!("`controls` has `{control}`, but `lacks` has `{lack}`"));
+    }
+    if capabilities.rejoin && !capabilities.resume {
+        return Some("it has `rejoin`, but no `resume`".into());
     }
     if let Some(name) = key_variables.iter().find(|name| variables.contains(name)) {
         return Some(format!("`variables` passes {name}, but `key_variables` never pass"));

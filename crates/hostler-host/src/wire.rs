@@ -39,6 +39,9 @@ pub(crate) struct Envelope<C> {
 pub(crate) enum Order {
     /// Unless it is detached, the turn is cancelled when the connection closes.
     Prompt(Box<Submission>),
+    /// Take up the turn that is underway, with this client's environment. A client that could not get the provider's
+    /// key says why, and the turn fails.
+    Rejoin(Result<Box<Submission>, Box<Failure>>),
     /// For the running turn only.
     Steer {
         text: String,

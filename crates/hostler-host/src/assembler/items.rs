@@ -108,6 +108,7 @@ impl Assembler {
     pub(super) fn forget_ended_items(&mut self) {
         let open: HashSet<_> = self.work.items.iter().map(|open| &open.item.id).collect();
         self.item_keys.retain(|_, id| open.contains(id));
+        self.new_item_keys.retain(|(_, id)| open.contains(id));
     }
 
     pub(super) fn start_own_item(
@@ -147,6 +148,7 @@ impl Assembler {
         merge(&mut item, report);
         let id = item.id.clone();
         self.item_keys.insert(report.key.clone(), id.clone());
+        self.new_item_keys.push((report.key.clone(), id.clone()));
         self.emit(Some(turn), EventBody::ItemStarted(ItemEvent::new(item)));
         Some(id)
     }

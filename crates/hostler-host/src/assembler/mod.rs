@@ -6,6 +6,7 @@
 
 mod attempts;
 mod items;
+mod rejoin;
 mod requests;
 #[cfg(test)]
 mod tests;
@@ -31,6 +32,8 @@ pub(crate) struct Assembler {
     next_id: u64,
     /// Also holds the keys of this turn's ended items, whose later reports are ignored.
     item_keys: HashMap<String, ItemId>,
+    /// Those of `item_keys` that the log does not have.
+    new_item_keys: Vec<(String, ItemId)>,
     /// Items whose text was replaced rather than extended, so that deltas would mislead.
     diverged: HashSet<ItemId>,
     ask_keys: HashMap<RequestId, String>,
@@ -73,6 +76,7 @@ impl Assembler {
             work,
             next_id: next_seq,
             item_keys: HashMap::new(),
+            new_item_keys: Vec::new(),
             diverged: HashSet::new(),
             ask_keys: HashMap::new(),
             turn: TurnFlags::default(),
@@ -209,6 +213,7 @@ impl Assembler {
                 || Some(&open.turn) != running.as_ref()
         });
         self.item_keys.clear();
+        self.new_item_keys.clear();
     }
 
     /// Closes everything, as after a runner's death.

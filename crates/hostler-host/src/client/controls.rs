@@ -28,7 +28,7 @@ impl Client {
         self.require(&self.thread(id).await?.settings, Control::Steer).await?;
         let steer = Order::Steer { text: text.to_owned(), files: read_files(files).await? };
         let call = Call::new(self.files(id)?, steer);
-        match call.send(None).await? {
+        match self.send_rejoining(id, &call, None).await? {
             Some((Some(Receipt::Steered(turn)), _)) => Ok(turn),
             _ => Err(nothing_to_steer()),
         }
@@ -56,6 +56,7 @@ impl Client {
         let (files, state) = (self.files(id)?, self.state(id).await?);
         let mut settings = state.thread().ok_or_else(|| files.not_found())?.settings;
         (settings.mode, settings.archived, settings.parent) = (Mode::ReadOnly, false, None);
+        self.context.move_to_summarizer(&mut settings)?;
         let context_window = Some(TITLE_CONTEXT_TOKENS);
         let write = move || {
             Handoff { rewound: &state.dropped, context_window, ..Handoff::default() }.write(&files)

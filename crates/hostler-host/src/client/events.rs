@@ -6,8 +6,10 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio::sync::Notify;
+use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
+use super::Client;
 use super::link::LOCK_PAUSE;
 use crate::error::{Doing, Result, blocking};
 use crate::home::create_private_dir;
@@ -17,6 +19,7 @@ use crate::wire::{self, Envelope};
 
 /// A thread's events, in order and each once.
 pub struct Events {
+    client: Client,
     files: ThreadFiles,
     reader: LogReader,
     bell: Bell,
@@ -28,6 +31,8 @@ enum Bell {
     /// Nothing yet, and it is too soon to look again.
     Later,
     Runner(UnixStream),
+    /// No runner, and one is started if a turn is underway.
+    Rejoining(JoinHandle<Result<bool>>),
     /// No runner: the thread's live mark is watched for the next one.
     Watch {
         _watcher: RecommendedWatcher,
@@ -36,8 +41,8 @@ enum Bell {
 }
 
 impl Events {
-    pub(super) fn open(files: ThreadFiles, after: u64) -> Result<Self> {
-        Ok(Self { reader: LogReader::after(&files, after)?, files, bell: Bell::None })
+    pub(super) fn open(client: Client, files: ThreadFiles, after: u64) -> Result<Self> {
+        Ok(Self { client, reader: LogReader::after(&files, after)?, files, bell: Bell::None })
     }
 
     /// The next event that the log already has.
@@ -45,7 +50,8 @@ impl Events {
         self.reader.next_event()
     }
 
-    /// Waits for the next event. If the runner dies, its turn ends here as `interrupted`. Cancel safe.
+    /// Waits for the next event. If the runner dies, its turn ends here as `interrupted`, unless a remote agent
+    /// goes on with it. Cancel safe.
     pub async fn next(&mut self) -> Result<Logged> {
         loop {
             if let Some(logged) = self.next_logged()? {
@@ -63,6 +69,11 @@ impl Events {
                     self.bell = Bell::Later;
                 }
                 return Ok(());
+            }
+            Bell::Rejoining(task) => {
+                let rejoined = task.await;
+                self.bell = Bell::Later;
+                return rejoined.doing("rejoin the turn")?.map(drop);
             }
             Bell::Later => sleep(LOCK_PAUSE).await,
             Bell::Watch { touched, .. }
@@ -92,8 +103,11 @@ impl Events {
         {
             return Ok(Bell::Runner(stream));
         }
-        blocking(move || recovery::settle(&files)).await?;
-        Ok(Bell::Later)
+        let has_no_runner = blocking(move || recovery::settle(&files)).await?;
+        Ok(match has_no_runner && self.files.live_mark().exists() {
+            true => Bell::Rejoining(self.client.begin_rejoin(&self.files.id)),
+            false => Bell::Later,
+        })
     }
 }
 

@@ -8,6 +8,7 @@ mod events;
 mod import;
 mod link;
 mod prune;
+mod rejoin;
 mod removal;
 mod secrets;
 mod start;
@@ -184,7 +185,8 @@ impl Client {
     async fn submit(&self, id: &ThreadId, submission: Submission) -> Result<Accepted> {
         let is_detached = submission.options.detach;
         let call = Call::new(self.files(id)?, Order::Prompt(submission.into()));
-        match call.send(Some((&self.launcher, &self.context.registry))).await? {
+        match self.send_rejoining(id, &call, Some((&self.launcher, &self.context.registry))).await?
+        {
             Some((Some(Receipt::Accepted { turn, after }), stream)) => {
                 let _lease = (!is_detached).then_some(stream);
                 Ok(Accepted { thread: id.clone(), turn, after, _lease })
@@ -199,7 +201,8 @@ impl Client {
         let open = self.state(id).await?.work.turns.into_iter().map(|open| open.id);
         let turns: Vec<_> = open.filter(|open| turn.is_none_or(|turn| turn == open)).collect();
         if !turns.is_empty() {
-            Call::new(self.files(id)?, Order::Cancel(turns.clone())).send(None).await?;
+            let call = Call::new(self.files(id)?, Order::Cancel(turns.clone()));
+            self.send_rejoining(id, &call, None).await?;
         }
         Ok(turns)
     }
@@ -217,16 +220,16 @@ impl Client {
         };
         let call = Call::new(self.files(id)?, Order::Answer(request.clone(), answer));
         // The runner may have died between logging the answer and saying so.
-        let is_taken =
-            call.send(None).await?.is_some() || self.state(id).await?.receipt(call.id()).is_some();
+        let is_taken = self.send_rejoining(id, &call, None).await?.is_some()
+            || self.state(id).await?.receipt(call.id()).is_some();
         if is_taken { Ok(request) } else { Err(request_not_open(&request)) }
     }
 
-    /// The events after `seq` `after`. Following starts no runner.
+    /// The events after `seq` `after`. Following starts a runner only to rejoin a remote agent's turn.
     pub async fn events(&self, id: &ThreadId, after: u64) -> Result<Events> {
         self.thread(id).await?;
-        let files = self.files(id)?;
-        blocking(move || Events::open(files, after)).await
+        let (client, files) = (self.clone(), self.files(id)?);
+        blocking(move || Events::open(client, files, after)).await
     }
 
     /// Carries out an order, starting a runner for it if there is none.

@@ -32,6 +32,10 @@ impl Client {
             let hint = format!("cancel it with `hostler cancel {id}`, or add --force{price}");
             return Err(mistake("thread_busy", format!("thread {id} is running a turn"), hint));
         }
+        if state.underway.is_some() {
+            // A thread whose agent is out of reach can still be removed.
+            self.cancel(id, None).await.ok();
+        }
         let lock = timeout(REMOVE_LIMIT, evict_runner(&files))
             .await
             .doing("stop the thread's runner")??;

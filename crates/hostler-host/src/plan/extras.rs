@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use hostler_protocol::{Control, Notice, NoticeCode, ThreadSettings};
+use hostler_protocol::{Control, Lack, Notice, NoticeCode, ThreadSettings};
 use hostler_provider::{Environment, McpServer, McpTransport, Secret};
 
 use super::environment::search_path;
+use super::lacks::pasted_skills;
 use crate::config::{Config, Profile};
 use crate::controls;
 use crate::error::Result;
@@ -56,15 +57,23 @@ impl Extras {
                 extras.mcp_servers.push(server.resolve(env, &search_path(env))?);
             }
         }
-        if !config.skill_folders.is_empty() && takes(Control::Skills, "`skill_folders`") {
-            extras.skill_folders.clone_from(&config.skill_folders);
+        let has_preamble = !can.lacks(&Lack::Preamble);
+        let has_skills = has_preamble && !config.skill_folders.is_empty();
+        let is_pasting = can.lacks(&Lack::Mcp) && !can.has(&Control::Skills);
+        let way = if is_pasting { Control::Instructions } else { Control::Skills };
+        let gets_skills = has_skills && takes(way, "`skill_folders`");
+        let general = config.instructions.clone().filter(|_| {
+            has_preamble && takes(Control::Instructions, "the config's `instructions`")
+        });
+        let mut pasted = None;
+        match (gets_skills, is_pasting) {
+            (true, true) => pasted = pasted_skills(&config.skill_folders, &mut notices),
+            (true, false) => extras.skill_folders.clone_from(&config.skill_folders),
+            (false, _) => {}
         }
-        let general = config
-            .instructions
-            .clone()
-            .filter(|_| takes(Control::Instructions, "the config's `instructions`"));
         extras.instructions = general
             .into_iter()
+            .chain(pasted)
             .chain(settings.instructions.clone())
             .reduce(|all, own| format!("{all}\n\n{own}"));
         Ok(Self { controls: used, notices, ..extras })

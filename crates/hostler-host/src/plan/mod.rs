@@ -8,6 +8,7 @@ mod environment;
 mod extras;
 mod key;
 mod key_command;
+mod lacks;
 mod providers;
 mod relay;
 mod route;
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{Control, Failure, Mode, Notice, NoticeCode, ThreadId, ThreadSettings};
+use hostler_protocol::{Control, Failure, Lack, Mode, Notice, NoticeCode, ThreadId, ThreadSettings};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
 pub(crate) use self::choice::set_provider;
@@ -196,6 +197,8 @@ impl Context {
         let state_dir = self.home.provider_state(&profile.name);
         let takes_schema = profile.declaration.capabilities.is_native(&Control::OutputSchema);
         let writable = settings.worktree.as_deref().map(worktree::writable_folders);
+        let is_elsewhere = profile.declaration.capabilities.lacks(&Lack::Folder);
+        let far_rules = config.deny.iter().filter(|_| is_elsewhere).map(|it| it.text().to_owned());
         let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
             .with_options(selection.options)
             .with_context_window(selection.context_window)
@@ -212,6 +215,7 @@ impl Context {
             .with_key_variable(start.credential.usual_variable())
             .with_headers(start.headers)
             .with_ask_always(!config.deny.is_empty())
+            .with_deny(far_rules.collect::<Vec<_>>())
             .with_unenforced(profile.unenforced)
             .with_trusted(trusted)
             .with_writable_folders(writable.unwrap_or_default())
@@ -247,7 +251,7 @@ impl Context {
             provider: profile.kind.provider.clone(),
             declaration: profile.declaration,
             setup,
-            policy: Policy::new(mode, config.allow, config.deny, places),
+            policy: Policy::new(mode, config.allow, config.deny, places).elsewhere(is_elsewhere),
             secrets,
             turn_notices,
             session_notices,
@@ -328,6 +332,7 @@ impl Context {
             return Err(mistake("thread_archived", "the thread is archived", hint));
         }
         let profile = with_options(profile(config, &settings.provider)?, &settings.options)?;
+        lacks::check_worktree(&profile, settings, options)?;
         let (mode, narrowed) = enforcement::narrow(&settings.mode, &config.max_mode, &profile)?;
         let mut session_notices =
             Vec::from_iter(enforcement::check_gates(&profile, &mode, &config.deny)?);
@@ -339,7 +344,7 @@ impl Context {
         let folder = Path::new(&settings.cwd);
         let decision = self.trust_decision(settings)?;
         let trusted = options.trust || decision == Some(true);
-        if !trusted {
+        if !trusted && !profile.declaration.capabilities.lacks(&Lack::Folder) {
             let names = enforcement::settings_names(&profile);
             let found = trust::settings_in(folder, &names, self.user_home());
             let has_declined = decision == Some(false);

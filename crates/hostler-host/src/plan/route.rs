@@ -120,8 +120,11 @@ impl Planner {
     pub(crate) fn summarizer(&self, own: &Plan) -> Result<Plan> {
         let mut reading = own.clone();
         reading.settings = reading.settings.with_mode(Mode::ReadOnly).with_instructions(None);
-        let mut plan = self
-            .other(&reading, own.rotation.summarizer.as_ref().unwrap_or(&own.settings.provider))?;
+        let choice = match &own.rotation.summarizer {
+            Some(named) => named.clone(),
+            None => self.context.summarizer_for(&self.context.config()?, &own.settings.provider)?,
+        };
+        let mut plan = self.other(&reading, &choice)?;
         plan.take_tools_away();
         // The plain handoff is its fallback.
         (plan.setup.has_fallback, plan.setup.output_schema) = (true, None);

@@ -29,6 +29,7 @@ pub(crate) struct Policy {
     places: Places,
     /// hostler's own, which do nothing that the mode would not allow.
     own_tools: Vec<String>,
+    is_elsewhere: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +61,14 @@ impl Policy {
     pub(crate) fn new(mode: Mode, allow: Vec<Rule>, deny: Vec<Rule>, mut places: Places) -> Self {
         let linked: Vec<_> = places.protected.iter().filter_map(|it| resolve(it)).collect();
         places.protected.extend(linked);
-        Self { mode, allow, deny, places, own_tools: Vec::new() }
+        Self { mode, allow, deny, places, own_tools: Vec::new(), is_elsewhere: false }
+    }
+
+    /// For an agent that works on other files than ours. Nothing here tells where its paths lead.
+    pub(crate) fn elsewhere(mut self, is_elsewhere: bool) -> Self {
+        self.is_elsewhere = is_elsewhere;
+        self.places.protected.retain(|_| !is_elsewhere);
+        self
     }
 
     /// Every mode allows these, unless a rule denies them.
@@ -89,7 +97,7 @@ impl Policy {
         let rules = self.allow.iter().map(|rule| (DeciderKind::Rule, rule));
         let permits: Vec<_> =
             rules.chain(grants.iter().map(|rule| (DeciderKind::Grant, rule))).collect();
-        let finding = match (&action.kind, &action.command, &action.tool) {
+        let mut finding = match (&action.kind, &action.command, &action.tool) {
             (ActionKind::Command, Some(text), _) => {
                 self.examine_command(text, action.cwd.as_deref(), &permits)
             }
@@ -100,6 +108,9 @@ impl Policy {
             }
             _ => Finding { in_doubt: !self.deny.is_empty(), ..Finding::default() },
         };
+        if self.is_elsewhere && action.kind != ActionKind::Tool {
+            (finding.is_reading, finding.is_ordinary_edit) = (false, false);
+        }
         self.judge(finding, action.sandboxed)
     }
 

@@ -40,6 +40,10 @@ pub(super) struct AttemptState {
     pub(super) stirred_at: Option<Instant>,
     /// The agent has compacted its conversation by itself.
     pub(super) has_compacted: bool,
+    /// How often a session has ended since the turn, which is underway, last moved on.
+    pub(super) rejoins: u32,
+    /// The provider gave a resume state that cannot be logged.
+    pub(super) has_unfit_state: bool,
     /// For the model of that name, looked up once.
     pub(super) price: Option<(Option<String>, Option<Price>)>,
 }

@@ -86,10 +86,9 @@ impl Runner {
                 "if it needs longer, raise `stall_timeout` in the config",
             ),
         };
-        self.abandon_session(
-            Phase::Switching(failure.into()),
-            "the agent was ended because it had stalled",
-        );
+        // Work that may still go on elsewhere is given to nobody else.
+        let phase = if self.is_underway() { Phase::Closing } else { Phase::Switching };
+        self.abandon_session(phase(failure.into()), "the agent was ended because it had stalled");
     }
 }
 

@@ -166,7 +166,7 @@ impl Runner {
     /// When to give up on the provider, if another could take over.
     pub(super) fn outage_deadline(&self) -> Option<(Instant, Failure)> {
         let (turn, plan) = (self.turn.as_ref()?, &self.terms.as_ref()?.plan);
-        if !plan.setup.has_fallback || matches!(turn.task, Task::AgentsOwn) {
+        if !plan.setup.has_fallback || matches!(turn.task, Task::AgentsOwn) || self.is_underway() {
             return None;
         }
         let Some((since, cause)) = &turn.attempt.failing else {

@@ -22,7 +22,7 @@ pub(super) struct Arrival {
     /// `None` asks for a turn that compacts the conversation.
     text: Option<String>,
     files: Vec<Upload>,
-    planner: Planner,
+    pub(super) planner: Planner,
     command_id: String,
     is_from_descendant: bool,
     time: Instant,
@@ -45,6 +45,23 @@ impl Runner {
             let refusal = Failure::new(ErrorCategory::Overloaded, message);
             return Ok(Err(refusal.with_code("queue_full".to_owned()).into()));
         }
+        let arrival = self.arrival(submission, caller);
+        let route = match self.route(&arrival) {
+            Ok(route) => route,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        self.add_secrets(&route)?;
+        if self.assembler.work().turns.is_empty() && route.first.max_concurrent.is_none() {
+            self.start_turn(None, arrival, route)?;
+        } else {
+            let id = self.assembler.queue_turn(&arrival.command_id, arrival.text.as_deref());
+            self.queue.push_back((id, arrival));
+        }
+        self.log()?;
+        Ok(self.receipt(caller).unwrap_or(Ok(None)))
+    }
+
+    pub(super) fn arrival(&mut self, submission: Submission, caller: &Caller) -> Arrival {
         let (command_id, is_from_descendant) = (caller.command_id.clone(), caller.is_descendant);
         let Submission { text, files, options, config_file, program, env, keys } = submission;
         if options.has_parent {
@@ -59,21 +76,7 @@ impl Runner {
             program,
             has_images: files.iter().any(Upload::is_image),
         };
-        let arrival =
-            Arrival { text, files, planner, command_id, is_from_descendant, time: Instant::now() };
-        let route = match self.route(&arrival) {
-            Ok(route) => route,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        self.add_secrets(&route)?;
-        if self.assembler.work().turns.is_empty() && route.first.max_concurrent.is_none() {
-            self.start_turn(None, arrival, route)?;
-        } else {
-            let id = self.assembler.queue_turn(&arrival.command_id, arrival.text.as_deref());
-            self.queue.push_back((id, arrival));
-        }
-        self.log()?;
-        Ok(self.receipt(caller).unwrap_or(Ok(None)))
+        Arrival { text, files, planner, command_id, is_from_descendant, time: Instant::now() }
     }
 
     /// Starts the first waiting prompt that can still run, once it has a slot if it needs one.
@@ -111,9 +114,14 @@ impl Runner {
         });
     }
 
-    fn route(&self, Arrival { planner, is_from_descendant, .. }: &Arrival) -> Result<Route> {
+    pub(super) fn route(
+        &self,
+        Arrival { planner, files, is_from_descendant, .. }: &Arrival,
+    ) -> Result<Route> {
         let current = self.journal.thread()?.settings;
-        let route = planner.route(&current, self.journal.files())?;
+        let mut route = planner.route(&current, self.journal.files())?;
+        route.first.check_files(files)?;
+        route.fallbacks.retain(|link| link.check_files(files).is_ok());
         let widens = route.first.settings.mode.is_wider_than(&current.mode)
             || route.first.settings.persona != current.persona
             || !planner.options.allow.is_empty()
@@ -125,7 +133,7 @@ impl Runner {
         Ok(route)
     }
 
-    fn add_secrets(&mut self, route: &Route) -> Result<()> {
+    pub(super) fn add_secrets(&mut self, route: &Route) -> Result<()> {
         route
             .fallbacks
             .iter()

@@ -10,6 +10,7 @@ mod delegates;
 mod fallback;
 mod intake;
 mod launch;
+mod rejoin;
 mod reports;
 mod requests;
 mod rotation;
@@ -43,7 +44,7 @@ use self::spans::Spans;
 use self::tools::Asked;
 use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
-use crate::error::{Doing, Result, blocking};
+use crate::error::{Doing, Result, blocking, stranded};
 use crate::process::Family;
 use crate::recovery;
 use crate::registry::Registry;
@@ -152,7 +153,9 @@ impl Runner {
         }
         // After a failed write the log is left unclosed, for the next holder of the lock to recover.
         served?;
-        self.assembler.end_session(&Outcome::Interrupted);
+        if !self.is_stranded() {
+            self.assembler.end_session(&Outcome::Interrupted);
+        }
         self.commit()?;
         let Self { mut journal, server, .. } = self;
         let closed = blocking(move || journal.end().and_then(|()| journal.close())).await;
@@ -195,13 +198,23 @@ impl Runner {
         let incoming = match message {
             Message::Order(incoming) => incoming,
             Message::ClientLeft(turn) => {
-                self.cancel(&turn);
+                // Only a child thread's turn is of no use without its client.
+                let is_child = self.terms.as_ref().is_some_and(|it| it.options().has_parent);
+                let underway = self.journal.state().underway.as_ref();
+                if is_child || underway.is_none_or(|underway| underway.turn != turn) {
+                    self.cancel(&turn);
+                }
                 return Ok(());
             }
         };
         self.has_had_command = true;
         let Incoming { order, caller } = *incoming;
         let response = match order {
+            Order::Cancel(_) | Order::Prompt(_) | Order::Answer(..) | Order::Steer { .. }
+                if self.is_stranded() =>
+            {
+                Err(stranded())
+            }
             Order::Cancel(turns) => {
                 turns.iter().for_each(|turn| self.cancel(turn));
                 self.cancels.push((turns, caller.responder));
@@ -214,7 +227,8 @@ impl Runner {
             Order::ListTools => self.list_tools(&caller).map(|offer| Some(Receipt::Offer(offer))),
             _ if let Some(response) = self.receipt(&caller) => response,
             // Its client sends it again, to the next runner.
-            Order::Prompt(_) if self.is_leaving => return Ok(()),
+            Order::Prompt(_) | Order::Rejoin(_) if self.is_leaving => return Ok(()),
+            Order::Rejoin(brought) => self.rejoin(brought, &caller),
             Order::Prompt(submission) => self.receive_prompt(*submission, &caller)?,
             Order::Answer(request, answer) => self.answer(request, answer, &caller)?,
             Order::Steer { text, files } => self.steer(text, files, &caller)?,
@@ -234,7 +248,7 @@ impl Runner {
     /// `None` while there is work.
     fn leave_at(&self) -> Option<Instant> {
         let work = self.assembler.work();
-        if !work.turns.is_empty() {
+        if !work.turns.is_empty() && !self.is_stranded() {
             return None;
         }
         match self.terms.as_ref().filter(|terms| terms.options().detach && self.session.is_some()) {

@@ -46,12 +46,14 @@ impl Runner {
                 Report::Opened(info) => self.handle_opened(info),
                 Report::Lost(reason) => self.handle_lost(reason),
                 Report::Holds(resume) => self.store_session(resume)?,
+                Report::Underway(state) => self.handle_underway(state)?,
                 Report::AgentTurn => self.handle_agent_turn()?,
                 Report::Steered(id) => self.handle_steered(&id),
                 Report::Image(image) => self.handle_image(&image)?,
                 Report::Output(output) => {
                     self.turn.iter_mut().for_each(|turn| turn.attempt.output = Some(output.clone()))
                 }
+                Report::Ask(ask) if self.is_underway() && self.assembler.is_asking(&ask.key) => {}
                 Report::Ask(ask) => self.handle_ask(ask),
                 Report::Usage(update) => self.handle_usage(update),
                 Report::TurnEnded(end) => self.handle_turn_end(end)?,
@@ -108,6 +110,10 @@ impl Runner {
         let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) else { return };
         match &turn.phase {
             Phase::Cancelling(ending, _) => turn.phase = Phase::Closing(ending.clone()),
+            _ if self.journal.state().underway.is_some() => {
+                let message = format!("could not rejoin the turn: {reason}");
+                turn.phase = Phase::Closing(Failure::new(ErrorCategory::Protocol, message).into());
+            }
             _ if session.has_history() => turn.lose_session(&reason),
             _ => {
                 let failure = Failure::new(
@@ -188,7 +194,7 @@ impl Runner {
                 Failure::new(ErrorCategory::Unknown, "the agent stopped the turn by itself").into()
             }
             (Phase::Running, _) => match (&terms.options().output_schema, &turn.task, &turn.step) {
-                (Some(schema), Task::Prompt(_), Step::Work) => {
+                (Some(schema), Task::Prompt(_) | Task::Rejoined, Step::Work) => {
                     let message = self.assembler.work().last_message();
                     match schema::output(schema, turn.attempt.output.take(), message) {
                         Ok(output) => Ending { output: Some(output), ..Outcome::Completed.into() },
@@ -213,6 +219,9 @@ impl Runner {
         let Some(session) = self.session.take() else { return Ok(()) };
         let failure = failure
             .unwrap_or_else(|| Failure::new(ErrorCategory::Crashed, "the agent's session ended"));
+        if self.rejoin_after(&failure) {
+            return Ok(());
+        }
         if !session.is_closing() {
             self.restart_reason = Some(failure.message.clone());
         }
@@ -232,6 +241,7 @@ impl Runner {
                     | Phase::Recalling(it),
                 ..
             }) => Some(it.clone()),
+            Some(Turn { task: Task::Rejoined, .. }) => Some(failure.into()),
             // It was on its way out when the prompt came.
             Some(turn) if turn.attempt.is_unheard && has_crashed => {
                 turn.phase = Phase::NeedsSession;

@@ -62,7 +62,8 @@ impl Runner {
         let has = controls::narrowed(&plan.declaration.capabilities, told);
         let images = files.iter().any(Upload::is_image).then_some(Control::Images);
         let require = |control| controls::require(&plan.settings.provider, &has, &control);
-        images.into_iter().chain([Control::Steer]).try_for_each(require)
+        images.into_iter().chain([Control::Steer]).try_for_each(require)?;
+        plan.check_files(files)
     }
 
     pub(super) fn handle_steered(&mut self, id: &str) {

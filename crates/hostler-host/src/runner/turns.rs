@@ -41,6 +41,8 @@ pub(super) enum Task {
     Compact,
     /// The agent began the turn.
     AgentsOwn,
+    /// An earlier session gave the agent its prompt, and nobody is given that again.
+    Rejoined,
 }
 
 pub(super) struct Turn {
@@ -88,6 +90,36 @@ pub(super) enum Phase {
 }
 
 impl Turn {
+    pub(super) fn new(
+        id: TurnId,
+        seq: u64,
+        previous_seq: u64,
+        task: Task,
+        arrived: Instant,
+    ) -> Self {
+        Self {
+            id,
+            phase: if matches!(task, Task::AgentsOwn | Task::Rejoined) {
+                Phase::Running
+            } else {
+                Phase::NeedsProvider
+            },
+            seq,
+            previous_seq,
+            task,
+            steers: Vec::new(),
+            arrived,
+            began_ticks: process::now(),
+            routing: Routing::default(),
+            step: Step::Work,
+            has_overflowed: false,
+            has_compacted: false,
+            is_budget_check_due: true,
+            is_told_of_unpriced: false,
+            attempt: AttemptState::default(),
+        }
+    }
+
     pub(super) fn has_begun(&self) -> bool {
         !matches!(self.phase, Phase::NeedsProvider)
     }
@@ -108,27 +140,7 @@ impl Runner {
         let id = self.assembler.start_turn(id, started, prompt);
         self.log()?;
         self.last_activity = Instant::now();
-        self.turn = Some(Turn {
-            id,
-            phase: if matches!(task, Task::AgentsOwn) {
-                Phase::Running
-            } else {
-                Phase::NeedsProvider
-            },
-            seq: latest_seq(self),
-            previous_seq,
-            task,
-            steers: Vec::new(),
-            arrived,
-            began_ticks: process::now(),
-            routing: Routing::default(),
-            step: Step::Work,
-            has_overflowed: false,
-            has_compacted: false,
-            is_budget_check_due: true,
-            is_told_of_unpriced: false,
-            attempt: AttemptState::default(),
-        });
+        self.turn = Some(Turn::new(id, latest_seq(self), previous_seq, task, arrived));
         Ok(())
     }
 
@@ -202,8 +214,11 @@ impl Runner {
         }
     }
 
-    /// Ends all turns with `outcome`, and takes no more.
+    /// Ends all turns with `outcome`, and takes no more. One that is underway ends only by a cancel.
     pub(super) fn leave(&mut self, outcome: Outcome) {
+        if outcome == Outcome::Interrupted {
+            self.strand_turn();
+        }
         let error = (outcome == Outcome::Interrupted)
             .then(|| recovery::interruption("the thread's runner was stopped"));
         let ending = Ending { outcome, error, output: None };

@@ -143,6 +143,12 @@ impl Journal {
         self.sanitizer.text(text)
     }
 
+    pub(crate) fn has_secret(&self, json: &serde_json::Value) -> bool {
+        let mut redacted = json.clone();
+        self.sanitizer.redact(&mut redacted);
+        redacted != *json
+    }
+
     pub(crate) fn store_blob(&self, bytes: &[u8], media_type: &str) -> Result<Blob> {
         let name = format!("{}{}", uuid::Uuid::new_v4(), extension(media_type));
         let blob = Blob::new(name, bytes.len() as u64, media_type);
@@ -203,6 +209,10 @@ impl Journal {
     pub(crate) fn close(self) -> Result<()> {
         if let Some(thread) = self.state.thread() {
             index::put(&self.files().home, &thread)?;
+        }
+        // The mark makes the next follower look for a runner, and so rejoin the turn.
+        if self.state.underway.is_some() {
+            return Ok(());
         }
         fs_err::remove_file(self.files().live_mark()).doing("mark the thread as idle")
     }

@@ -17,6 +17,7 @@ pub(crate) mod slim;
 pub(crate) mod slots;
 mod state;
 pub(crate) mod state_file;
+mod underway;
 mod work;
 
 pub(crate) use claim::Claim;
@@ -29,6 +30,7 @@ pub(crate) use reader::LogReader;
 pub use reader::Logged;
 pub(crate) use record::Record;
 pub(crate) use state::{Branch, HeldSession, Receipt, Sessions, ThreadState};
+pub(crate) use underway::{ProviderKeys, StoredTerms, Underway};
 pub(crate) use work::{Draft, OpenItem, OpenTurn, OpenWork};
 
 use std::path::PathBuf;

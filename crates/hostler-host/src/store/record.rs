@@ -3,7 +3,7 @@ use std::ops::Range;
 use hostler_protocol::TurnId;
 use serde::{Deserialize, Serialize};
 
-use super::{HeldSession, Receipt, Sessions, ThreadState};
+use super::{HeldSession, Receipt, Sessions, ThreadState, Underway};
 use crate::process::ProcessId;
 
 /// The version of the log's format. Nothing is written to a log that has a higher one.
@@ -40,6 +40,10 @@ pub(crate) enum Record {
         dropped: Range<u64>,
         latest_turn: Option<(TurnId, u64)>,
     },
+    /// The running turn can be rejoined from here.
+    Underway(Underway),
+    /// It no longer can.
+    NotUnderway,
     /// For a command whose events do not carry its id.
     Receipt {
         command_id: String,
@@ -50,7 +54,7 @@ pub(crate) enum Record {
         format: u32,
         state: Box<ThreadState>,
     },
-    /// The writer left, with nothing open and no process behind.
+    /// The writer left, with no process behind, and nothing open but a turn that is underway.
     Closed,
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::Line;
 use super::record::FORMAT;
-use super::{Gauges, LogReader, OpenWork, Record, ThreadFiles};
+use super::{Gauges, LogReader, OpenWork, Record, ThreadFiles, Underway};
 use crate::delegation::Offer;
 use crate::error::{Result, mistake};
 use crate::process::ProcessId;
@@ -38,6 +38,9 @@ pub(crate) struct ThreadState {
     /// Allow rules from answers with scope `thread`.
     pub(crate) grants: VecDeque<String>,
     receipts: VecDeque<(String, Receipt)>,
+    /// Set while the running turn would go on without its runner.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) underway: Option<Underway>,
     /// Set from a writer's first record to its last, so still set after it died.
     pub(crate) writer: Option<Writer>,
 }
@@ -171,6 +174,8 @@ impl ThreadState {
             Record::Receipt { command_id, receipt } => {
                 self.keep_receipt(Some(&command_id), receipt)
             }
+            Record::Underway(next) => self.underway = Some(next.after(self.underway.take())),
+            Record::NotUnderway => self.underway = None,
             Record::Checkpoint { state, .. } => *self = *state,
             Record::Closed => self.writer = None,
         }
@@ -188,6 +193,9 @@ impl ThreadState {
                 self.latest_turn = Some((turn.clone(), event.seq));
             }
             (EventBody::RequestClosed(closed), _) => self.note_answer(closed),
+            (EventBody::TurnEnded(_) | EventBody::AttemptEnded(_), Some(turn)) => {
+                self.underway.take_if(|underway| underway.turn == *turn);
+            }
             _ => {}
         }
         self.work.apply(event.time, event.turn.as_ref(), &event.body);
