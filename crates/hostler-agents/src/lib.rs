@@ -14,3 +14,6 @@ pub use codex::Codex;
 mod import;
 mod pi;
 pub use pi::Pi;
+
+mod remote;
+pub use remote::Remote;

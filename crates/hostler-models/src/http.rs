@@ -1,4 +1,4 @@
-//! The HTTP client, for model endpoints and MCP servers alike.
+//! The HTTP client, for model endpoints, MCP servers and remote agents alike.
 
 use std::error::Error;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::{Result, blocking};
 const CONNECT_LIMIT: Duration = Duration::from_secs(15);
 
 /// Proxy and certificates are those of `env`, since a runner has no environment of its own.
-pub(crate) async fn client(url: &Url, env: &Environment) -> Result<Client> {
+pub async fn client(url: &Url, env: &Environment) -> Result<Client> {
     let (url, env) = (url.clone(), env.clone());
     blocking(move || build(&url, &env).map_err(std::io::Error::other))
         .await
@@ -51,7 +51,7 @@ fn build(url: &Url, env: &Environment) -> Result<Client, Box<dyn Error + Send + 
     Ok(builder.build()?)
 }
 
-pub(crate) fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
+pub fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
     let bad = || misconfigured(format!("the header `{name}` has a character that HTTP forbids"));
     let mut value = HeaderValue::from_str(value).map_err(|_| bad())?;
     value.set_sensitive(true);
@@ -59,7 +59,7 @@ pub(crate) fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue
 }
 
 /// The innermost error says what happened, and the outer ones repeat the URL.
-pub(crate) fn cause(error: &(dyn Error + 'static)) -> String {
+pub fn cause(error: &(dyn Error + 'static)) -> String {
     let causes = std::iter::successors(Some(error), |&error| error.source());
     causes.last().unwrap_or(error).to_string()
 }

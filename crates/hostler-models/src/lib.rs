@@ -8,7 +8,7 @@ mod conversation;
 mod features;
 pub mod fuzzing;
 mod history;
-mod http;
+pub mod http;
 mod session;
 mod settings;
 mod tools;

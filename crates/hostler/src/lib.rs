@@ -7,7 +7,7 @@
 
 mod scripted;
 
-use hostler_agents::{Acp, Claude, Codex, Pi};
+use hostler_agents::{Acp, Claude, Codex, Pi, Remote};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
     NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step, ThreadFilter,
@@ -35,6 +35,7 @@ pub fn registry() -> Result<Registry> {
     registry.register("openai-chat", Endpoint::new(Api::Chat))?;
     registry.register("openai-responses", Endpoint::new(Api::Responses))?;
     registry.register("anthropic", Endpoint::new(Api::Messages))?;
+    registry.register("remote", Remote::default())?;
     registry.register("scripted", scripted::Scripted::new())?;
     registry.add_profiles(include_str!("profiles.toml"));
     registry.add_profiles(hostler_models::PRESETS);

@@ -22,8 +22,8 @@ impl Assembler {
         }
     }
 
-    pub(crate) fn is_asking(&self, key: &str) -> bool {
-        self.ask_keys.values().any(|open| open == key)
+    pub(crate) fn open_ask_keys(&self) -> Vec<String> {
+        self.ask_keys.values().cloned().collect()
     }
 
     /// Closes what a dead runner left, but for this turn with its items and requests.

@@ -42,8 +42,11 @@ impl Row {
             let problem = format!("the kind `{}` does not take this key", kind.name);
             return Err(self.origin.error(problem, "remove it"));
         }
-        let hint =
-            if self.own_key.is_some() { "docs/endpoints.md describes the key" } else { HINT };
+        let hint = if self.own_key.is_some() {
+            "the page of its kind, under docs, describes the key"
+        } else {
+            HINT
+        };
         let provider =
             kind.provider.with_row(&self.json).map_err(|BadRow { path, problem, .. }| {
                 let nearest =

@@ -20,7 +20,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{Control, Failure, Lack, Mode, Notice, NoticeCode, ThreadId, ThreadSettings};
+use hostler_protocol::{
+    Control, Failure, Lack, Mode, Notice, NoticeCode, ThreadId, ThreadSettings,
+};
 use hostler_provider::{Declaration, Environment, Provider, Secret, SessionSetup, SignIn};
 
 pub(crate) use self::choice::set_provider;

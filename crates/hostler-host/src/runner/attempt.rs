@@ -42,6 +42,8 @@ pub(super) struct AttemptState {
     pub(super) has_compacted: bool,
     /// How often a session has ended since the turn, which is underway, last moved on.
     pub(super) rejoins: u32,
+    /// The keys of the asks that were open when the turn was rejoined. The new session gets their replies.
+    pub(super) carried_asks: Vec<String>,
     /// The provider gave a resume state that cannot be logged.
     pub(super) has_unfit_state: bool,
     /// For the model of that name, looked up once.

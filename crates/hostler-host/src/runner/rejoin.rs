@@ -62,6 +62,10 @@ impl Runner {
         }))
     }
 
+    pub(super) fn was_asked_before_rejoin(&self, key: &str) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.attempt.carried_asks.iter().any(|it| it == key))
+    }
+
     pub(super) fn is_underway(&self) -> bool {
         let underway = self.journal.state().underway.as_ref();
         self.turn.as_ref().zip(underway).is_some_and(|(turn, underway)| turn.id == underway.turn)
@@ -138,6 +142,9 @@ impl Runner {
         session.tell(Command::Rejoin(underway.state.clone()));
         (self.session, self.last_activity) = (Some(session), Instant::now());
         self.notify(NoticeCode::Reconnecting, format!("rejoining the turn: {why}"));
+        if let Some(turn) = &mut self.turn {
+            turn.attempt.carried_asks = self.assembler.open_ask_keys();
+        }
         let waiting = self.assembler.work().requests.iter().map(|open| open.request.id.clone());
         let is_timed = |id: &_| self.expiries.iter().any(|(timed, _)| timed == id);
         for id in waiting.filter(|id| !is_timed(id)).collect::<Vec<_>>() {

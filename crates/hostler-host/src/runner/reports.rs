@@ -53,7 +53,7 @@ impl Runner {
                 Report::Output(output) => {
                     self.turn.iter_mut().for_each(|turn| turn.attempt.output = Some(output.clone()))
                 }
-                Report::Ask(ask) if self.is_underway() && self.assembler.is_asking(&ask.key) => {}
+                Report::Ask(ask) if self.was_asked_before_rejoin(&ask.key) => {}
                 Report::Ask(ask) => self.handle_ask(ask),
                 Report::Usage(update) => self.handle_usage(update),
                 Report::TurnEnded(end) => self.handle_turn_end(end)?,

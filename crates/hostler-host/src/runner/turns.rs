@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, ItemId, Outcome, TurnId, TurnStarted};
+use hostler_protocol::{ErrorCategory, ItemId, Lack, Outcome, TurnId, TurnStarted};
 use hostler_provider::{Command, Prompt};
 use tokio::time::Instant;
 
@@ -195,7 +195,10 @@ impl Runner {
     pub(super) fn explain(&self, ending: &mut Ending) {
         if let (Some(error), Some(Terms { plan, .. })) = (&mut ending.error, &self.terms) {
             error.endpoint = error.endpoint.take().or_else(|| plan.setup.base_url.clone());
-            if error.category == ErrorCategory::Auth && plan.setup.key.is_some() {
+            // An agent that works elsewhere may have keys of its own there.
+            let knows_better =
+                error.hint.is_some() && plan.declaration.capabilities.lacks(&Lack::Folder);
+            if error.category == ErrorCategory::Auth && plan.setup.key.is_some() && !knows_better {
                 error.hint =
                     Some(format!("check the key that `{}` is given", plan.settings.provider));
             } else if error.hint.is_none() {
