@@ -5,6 +5,9 @@ pub use acp::Acp;
 
 mod base_url;
 
+mod bridge;
+pub use bridge::Bridge;
+
 mod claude;
 pub use claude::Claude;
 

@@ -55,6 +55,22 @@ impl ErrorCategory {
     }
 }
 
+open_enum! {
+    /// What a provider says would mend a failure. The host acts on one in a turn at most.
+    Recovery {
+        /// The user must sign in. The session is closed, so that the next turn sees the new sign-in.
+        SignIn = "sign_in",
+        /// The turn goes on in a new process, with the same session.
+        Restart = "restart",
+        /// The turn goes on in a new session, with a handoff.
+        SessionLost = "session_lost",
+        /// The turn goes on in a new process, which is told to bring the session back first.
+        Unarchive = "unarchive",
+        /// The provider rests until `resets_at`, and a fallback takes the turn.
+        RestUntil = "rest_until",
+    }
+}
+
 /// Why a turn failed or did not begin: the `error` of the contract.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
 #[setters(prefix = "with_", into)]
@@ -86,6 +102,9 @@ pub struct Failure {
     /// Bounded and redacted, such as the end of the agent's stderr.
     #[new(default)]
     pub details: Option<String>,
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery: Option<Recovery>,
 }
 
 impl fmt::Display for Failure {

@@ -35,6 +35,8 @@ pub enum EventBody {
     ThreadUpdated(ThreadSettings),
     #[serde(rename = "thread.rewound")]
     ThreadRewound(ThreadRewound),
+    #[serde(rename = "thread.state")]
+    ThreadState(crate::ThreadNotes),
     #[serde(rename = "session.started")]
     SessionStarted(SessionStarted),
     #[serde(rename = "turn.queued")]
@@ -171,6 +173,8 @@ open_enum! {
         Reconnecting = "reconnecting",
         /// The turn goes on with another provider, or begins with one because its own is resting.
         Fallback = "fallback",
+        /// The turn goes on after a failure, in the way that its provider said would mend it.
+        Recovery = "recovery",
         /// A provider of the fallback chain could not take this turn.
         FallbackUnusable = "fallback_unusable",
         /// Every provider is resting, and the turn waits for the first to come back.

@@ -63,7 +63,7 @@ pub struct Item {
     /// One line that says what the row is.
     #[new(default)]
     pub title: String,
-    /// The name of an icon; by default that of the kind.
+    /// The name of an icon: a kind's, or `PLUGIN/NAME`. By default that of its own kind.
     #[new(default)]
     pub icon: String,
     #[new(value = "ItemStatus::Running")]
@@ -114,6 +114,12 @@ pub struct ItemFields {
     pub attachments: Option<Vec<Attachment>>,
     /// The child thread that does a `delegation`'s work. An agent's own sub-agent has none.
     pub thread: Option<ThreadId>,
+    /// Which of its plugin's kinds an `extension` is, as `PLUGIN/NAME`.
+    pub extension: Option<String>,
+    /// Plain text to show under an `extension`'s title.
+    pub detail: Option<String>,
+    /// An `extension`'s own, which fits the schema of its kind.
+    pub data: Option<Value>,
 }
 
 open_enum! {

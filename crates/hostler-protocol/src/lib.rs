@@ -8,6 +8,7 @@ mod macros;
 mod capabilities;
 mod error;
 mod event;
+mod extension;
 mod id;
 mod item;
 mod limits;
@@ -24,11 +25,12 @@ mod turn;
 mod usage;
 
 pub use capabilities::{Capabilities, Control, Gate, Lack, Mode, Support};
-pub use error::{ErrorCategory, Failure};
+pub use error::{ErrorCategory, Failure, Recovery};
 pub use event::{
     Event, EventBody, ItemDelta, ItemEvent, Notice, NoticeCode, RequestClosed, RequestOpened,
     SessionOrigin, SessionStarted, ThreadRewound, Unhandled,
 };
+pub use extension::{ActionResult, ProviderAction, ThreadNote, ThreadNotes};
 pub use id::{ItemId, RequestId, ThreadId, TurnId};
 pub use item::{
     Attachment, Blob, ChangeKind, FileChange, Item, ItemFields, ItemKind, ItemStatus, TextField,

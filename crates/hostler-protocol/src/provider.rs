@@ -3,7 +3,7 @@ use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Capabilities, Control, Failure};
+use crate::{Capabilities, Control, Failure, ProviderAction};
 
 open_enum! {
     /// Whether a provider could take a turn, as far as can be told without opening a session.
@@ -52,6 +52,17 @@ pub struct ProviderInfo {
     pub model: Option<String>,
     #[new(default)]
     pub base_url: Option<String>,
+    /// The name of an icon: an item kind's, or `PLUGIN/NAME`.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub icon: Option<String>,
+    /// The hosts that it says it connects to.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<String>,
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<ProviderAction>,
     /// Why it is not ready.
     #[new(default)]
     pub reason: Option<String>,
@@ -82,6 +93,8 @@ open_enum! {
         Version = "version",
         /// Its own sign-in, or its key.
         SignIn = "sign_in",
+        /// What the provider says of itself.
+        Health = "health",
         /// A sample turn.
         Turn = "turn",
     }

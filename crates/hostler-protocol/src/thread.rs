@@ -176,6 +176,10 @@ pub struct Thread {
     /// The requests that wait for an answer, oldest first.
     #[new(default)]
     pub requests: Vec<Request>,
+    /// What plugins keep with it.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub state: Vec<crate::ThreadNote>,
     pub created_at: Timestamp,
     #[new(value = "created_at")]
     pub updated_at: Timestamp,

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 #[test]
 fn committed_schemas_are_fresh() {
     let schemas = [
+        ("action-result", schema_for!(hostler_protocol::ActionResult)),
         ("answer", schema_for!(Answer)),
         ("diagnosis", schema_for!(Diagnosis)),
         ("error", schema_for!(Failure)),

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use derive_new::new;
 use derive_setters::Setters;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -35,7 +36,7 @@ pub enum Command {
     Close(Duration),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new, Setters)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct Prompt {
@@ -53,7 +54,7 @@ pub struct Prompt {
     pub images: Vec<Image>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
 #[non_exhaustive]
 pub struct Image {
     /// In a prompt, one of `image/png`, `image/jpeg`, `image/gif` and `image/webp`.

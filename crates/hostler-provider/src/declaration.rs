@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use derive_new::new;
 use derive_setters::Setters;
-use hostler_protocol::{Capabilities, Control, ModelInfo, OptionInfo, Timestamp};
+use hostler_protocol::{Capabilities, Control, ModelInfo, OptionInfo, ProviderAction, Timestamp};
 
 /// What must be known of a provider before it starts.
 #[derive(Clone, Debug, PartialEq, new, Setters)]
@@ -70,6 +70,18 @@ pub struct Declaration {
     /// It speaks to a model itself. So it needs a `base_url`, takes `headers`, and is the default only if no agent is.
     #[new(default)]
     pub is_bare_endpoint: bool,
+    /// The name of an icon: an item kind's, or one of its plugin's.
+    #[new(default)]
+    pub icon: Option<String>,
+    /// The hosts that it connects to, for the user to know.
+    #[new(default)]
+    pub hosts: Vec<String>,
+    /// What it can be asked to do by [`Query::Action`](crate::Query::Action).
+    #[new(default)]
+    pub actions: Vec<ProviderAction>,
+    /// It answers [`Query::Health`](crate::Query::Health).
+    #[new(default)]
+    pub tells_health: bool,
     /// It is never the default, and is asked for its models or limits only by name.
     #[new(default)]
     pub is_by_name_only: bool,

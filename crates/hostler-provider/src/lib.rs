@@ -3,6 +3,7 @@
 //! A [`Provider`] runs sessions: [`Command`]s go in and [`Report`]s come out. For an agent program, write an
 //! [`Agent`] with its [`Dialect`], a state machine without IO, and let [`Engine`] be the provider.
 
+pub mod bridge;
 mod children;
 mod command;
 mod declaration;
@@ -24,5 +25,7 @@ pub use driver::Driver;
 pub use engine::Engine;
 pub use framing::{MAX_FRAME_BYTES, json_text};
 pub use provider::{Link, Provider, SessionFuture};
-pub use report::{Ask, ItemReport, MAX_STATE_BYTES, Report, SessionInfo, Text, TurnEnd};
-pub use setup::{Environment, McpServer, McpTransport, Query, Resume, Secret, SessionSetup};
+pub use report::{Ask, Health, ItemReport, MAX_STATE_BYTES, Report, SessionInfo, Text, TurnEnd};
+pub use setup::{
+    ActionCall, Environment, McpServer, McpTransport, Query, Resume, Secret, SessionSetup,
+};

@@ -1,10 +1,12 @@
 use derive_new::new;
 use derive_setters::Setters;
 use hostler_protocol::{
-    Action, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, LimitWindow, ModelInfo,
-    Notice, PastSession, Question, RequestKind, TextField, UsageUpdate,
+    Action, ActionResult, Capabilities, Failure, ItemFields, ItemKind, ItemStatus, LimitWindow,
+    ModelInfo, Notice, PastSession, ProviderStatus, Question, RequestKind, TextField, ThreadNote,
+    UsageUpdate,
 };
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Image, Resume};
@@ -54,6 +56,10 @@ pub enum Report {
     /// The running turn's own figures so far. They replace the last ones.
     Usage(UsageUpdate),
     Notice(Notice),
+    /// Keeps a note with the thread, in place of any of its kind. The kind must be one of its own plugin's.
+    State(ThreadNote),
+    /// Removes the thread's note of this kind.
+    StateCleared(String),
     /// A frame that was not understood, or its head.
     Unhandled(String),
     TurnEnded(TurnEnd),
@@ -65,6 +71,10 @@ pub enum Report {
     Sessions(Vec<PastSession>),
     /// Ends the answer to [`Query::Transcript`](crate::Query::Transcript), after the session's turns.
     Transcript(PastSession),
+    /// Answers [`Query::Health`](crate::Query::Health).
+    Health(Health),
+    /// Answers [`Query::Action`](crate::Query::Action).
+    ActionDone(ActionResult),
     /// The query has no answer. `auth` means signed out.
     QueryFailed(Box<Failure>),
 }
@@ -82,10 +92,25 @@ pub struct SessionInfo {
     pub capabilities: Option<Capabilities>,
 }
 
+/// Whether a provider could take a turn, in its own words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
+#[setters(prefix = "with_", into)]
+#[non_exhaustive]
+pub struct Health {
+    pub status: ProviderStatus,
+    #[new(default)]
+    pub message: Option<String>,
+    /// How to make it ready.
+    #[new(default)]
+    pub hint: Option<String>,
+    #[new(default)]
+    pub version: Option<String>,
+}
+
 /// Starts, updates or ends an item. Fields that are `None` stay as they were.
 ///
 /// `text` and `output` are whole values: one that extends what the item had becomes a delta.
-#[derive(Clone, Debug, PartialEq, Serialize, new, Setters)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct ItemReport {
@@ -94,23 +119,32 @@ pub struct ItemReport {
     /// The first report of an item fixes its kind, but a `tool` may become another kind.
     pub kind: ItemKind,
     /// Any status but `running` ends the item.
-    #[new(value = "ItemStatus::Running")]
+    #[new(value = "running()")]
+    #[serde(default = "running")]
     pub status: ItemStatus,
     /// By default the host makes one from the command, paths or tool name.
     #[new(default)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// The name of an item kind's icon, or `PLUGIN/NAME` for one of its own plugin's.
+    #[new(default)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub icon: Option<String>,
     /// The key of the delegation that it is part of.
     #[new(default)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
     /// Once set, the item and its children stay open past the end of a completed turn.
     #[new(default)]
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
     #[new(default)]
     #[serde(flatten)]
     pub fields: ItemFields,
+}
+
+fn running() -> ItemStatus {
+    ItemStatus::Running
 }
 
 /// Appends to a field of an item, which starts here if it is new.

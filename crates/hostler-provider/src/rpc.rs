@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::{NotUnderstood, Output};
 
-const METHOD_NOT_FOUND: i64 = -32601;
+pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 const INVALID_PARAMS: i64 = -32602;
 
 /// The id of a peer's request. Its text, which tells `1` from `"1"`, serves as the key of an ask.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use derive_new::new;
 use derive_setters::Setters;
-use hostler_protocol::Mode;
+use hostler_protocol::{Mode, ThreadNote};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// Everything that a session is started with. When any of it would differ, the host starts another.
 #[derive(Clone, Debug, PartialEq, new, Setters)]
@@ -102,6 +103,18 @@ pub struct SessionSetup {
     /// reported. Unless `rewind` is a native control, nothing has been added to it since.
     #[new(default)]
     pub fork: bool,
+    /// The last attempt failed with the recovery hint `unarchive`: bring the session in `resume` back first.
+    #[new(default)]
+    pub unarchive: bool,
+    /// The id of the provider's plugin, if it has one.
+    #[new(default)]
+    pub plugin: Option<String>,
+    /// The notes that this plugin has with the thread as the session starts.
+    #[new(default)]
+    pub thread_state: Vec<ThreadNote>,
+    /// For [`Query::Action`].
+    #[new(default)]
+    pub action: Option<ActionCall>,
     /// The program is started only to answer this, and gets no prompt. Open no session unless there is no other way.
     #[new(default)]
     pub query: Option<Query>,
@@ -120,9 +133,22 @@ pub enum Query {
     /// reported as if it ran now: a `prompt` item with the user's own words, the other items, and `TurnEnded`. A
     /// `Holds` before that end gives a handle from which to fork there.
     Transcript,
+    Health,
+    /// Do the setup's `action`.
+    Action,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
+#[non_exhaustive]
+pub struct ActionCall {
+    /// One of the declared actions.
+    #[new(into)]
+    pub id: String,
+    /// They fit its schema.
+    pub values: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new)]
 #[non_exhaustive]
 pub struct McpServer {
     /// Letters, digits, `-` and `_`. Its tools are reported as `name.tool`.
@@ -132,7 +158,7 @@ pub struct McpServer {
 }
 
 /// The values of `env` and `headers` are secrets: they go in no argument, and in no file outside `private_dir`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum McpTransport {
@@ -148,7 +174,7 @@ pub enum McpTransport {
 }
 
 /// What a later process needs to go on with a session. It is stored in the log, so it holds no secret.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new, Setters)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct Resume {
@@ -180,7 +206,7 @@ impl fmt::Debug for Secret {
 }
 
 /// Environment variables, or other named values that may be secret. `Debug` shows their names only.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Environment(BTreeMap<String, String>);
 
