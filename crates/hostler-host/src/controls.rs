@@ -4,6 +4,7 @@ use hostler_protocol::{Capabilities, Control, Support};
 use hostler_provider::Declaration;
 
 use crate::error::{Result, mistake};
+use crate::plan::Plan;
 
 /// The first three by a new session with a handoff, and the others by words before the prompt.
 const EMULATED: [Control; 5] =
@@ -17,10 +18,14 @@ pub(crate) fn with_emulated_controls(mut declaration: Declaration) -> Declaratio
 }
 
 /// What a session can do, given what it says. It can drop what was declared, and add nothing.
-pub(crate) fn narrowed(declared: &Capabilities, session: Option<&Capabilities>) -> Capabilities {
+pub(crate) fn narrowed(plan: &Plan, session: Option<&Capabilities>) -> Capabilities {
+    let declared = &plan.declaration.capabilities;
     let mut capabilities = declared.clone();
     if let Some(session) = session {
+        // It knows nothing of gates that the config gives.
+        let own_gates = plan.provider.declaration().capabilities.gates;
         capabilities.modes.retain(|mode| session.modes.contains(mode));
+        capabilities.gates.retain(|gate| session.gates.contains(gate) || !own_gates.contains(gate));
         capabilities.resume &= session.resume;
         capabilities.controls.retain(|control, how| {
             if !session.is_native(control) {

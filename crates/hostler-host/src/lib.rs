@@ -11,6 +11,7 @@ mod consent;
 mod controls;
 pub mod delegation;
 mod error;
+mod extensions;
 pub mod fuzzing;
 mod grants;
 mod handoff;

@@ -110,6 +110,13 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
     if let Some(name) = key_variables.iter().find(|name| variables.contains(name)) {
         return Some(format!("`variables` passes {name}, but `key_variables` never pass"));
     }
+    for (at, action) in declaration.actions.iter().enumerate() {
+        let is_taken = declaration.actions[..at].iter().any(|earlier| earlier.id == action.id);
+        if is_taken || !is_provider_name(&action.id) {
+            let rule = "each needs an id of its own, made of letters, digits, `-`, `_` and `.`";
+            return Some(format!("`actions` has {:?}, but {rule}", action.id));
+        }
+    }
     if *program == Program::None && declaration.install_command.is_some() {
         return Some("it has an `install_command`, but `program` says that it runs none".into());
     }

@@ -23,6 +23,7 @@ pub const MAX_STATE_BYTES: usize = 4 << 10;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "most reports are items, and none is kept")]
 pub enum Report {
     /// The session's program runs under this process id. The engine reports it.
     Spawned(u32),

@@ -2,10 +2,12 @@
 //!
 //! Only a [`Lookup`] starts programs or asks servers. Planning reads what the last one left in the cache.
 
+mod actions;
 mod cache;
 mod chores;
 mod discovery;
 mod doctor;
+mod health;
 mod key_probe;
 mod limits;
 mod local_server;

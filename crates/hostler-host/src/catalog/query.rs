@@ -17,7 +17,7 @@ use crate::sanitize::Sanitizer;
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(45);
 const CLOSE_WITHIN: Duration = Duration::from_millis(1500);
-const MAX_FAILURE_BYTES: usize = 2000;
+const MAX_TEXT_BYTES: usize = 2000;
 
 /// A provider's own `stall_timeout` shortens every wait for it.
 pub(super) fn patience(profile: &Profile, limit: Duration) -> Duration {
@@ -62,13 +62,25 @@ impl Errand {
     /// Redacted, and then bounded.
     pub(super) fn clean(&self, mut failure: Box<Failure>) -> Box<Failure> {
         let Failure { message, hint, details, code, endpoint, request_id, .. } = &mut *failure;
-        for text in
-            [hint, details, code, endpoint, request_id].into_iter().flatten().chain([message])
-        {
-            *text = self.redact(text);
-            text.truncate(text.floor_char_boundary(MAX_FAILURE_BYTES));
-        }
+        let texts = [hint, details, code, endpoint, request_id].into_iter().flatten();
+        texts.chain([message]).for_each(|text| self.clean_text(text));
         failure
+    }
+
+    /// For the answers that are a provider's own words.
+    fn clean_answer(&self, mut report: Report) -> Report {
+        let texts = match &mut report {
+            Report::Health(it) => vec![it.message.as_mut(), it.hint.as_mut(), it.version.as_mut()],
+            Report::ActionDone(it) => vec![Some(&mut it.message), it.url.as_mut()],
+            _ => Vec::new(),
+        };
+        texts.into_iter().flatten().for_each(|text| self.clean_text(text));
+        report
+    }
+
+    fn clean_text(&self, text: &mut String) {
+        *text = self.redact(text);
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
     }
 
     /// Ends what the program left running.
@@ -94,16 +106,27 @@ impl Context {
         query: Query,
         pick: fn(Report) -> Option<T>,
     ) -> Result<T> {
+        self.query_by(config, (profile, start), workspace, |it| it.with_query(query), pick).await
+    }
+
+    /// `ask` puts the query into the setup.
+    pub(super) async fn query_by<T>(
+        &self,
+        config: &Config,
+        (profile, start): (&Profile, &Start),
+        workspace: Option<&Path>,
+        ask: impl FnOnce(SessionSetup) -> SessionSetup,
+        pick: fn(Report) -> Option<T>,
+    ) -> Result<T> {
         let Access { key, base_url } = self.probe_access(config, profile, start).await?;
         let complete = |setup: SessionSetup| {
             let cwd = workspace.unwrap_or(&setup.cwd).to_owned();
-            setup
+            ask(setup)
                 .with_cwd(cwd)
                 .with_base_url(base_url)
                 .with_key_variable(start.credential.usual_variable())
                 .with_headers(start.headers.clone())
                 .with_trusted(workspace.is_some())
-                .with_query(query)
         };
         self.run_errand(config, (profile, start), key, complete, pick).await
     }
@@ -115,7 +138,7 @@ impl Context {
         (profile, start): (&Profile, &Start),
         key: Option<Secret>,
         complete: impl FnOnce(SessionSetup) -> SessionSetup,
-        pick: impl FnMut(Report) -> Option<T>,
+        mut pick: impl FnMut(Report) -> Option<T>,
     ) -> Result<T> {
         let errand = Errand::new(self, config, profile, &start.env, key.as_ref())?;
         let (state_dir, cache) = (self.home.provider_state(&profile.name), self.home.cache());
@@ -131,6 +154,7 @@ impl Context {
             .with_command(start.command.clone())
             .with_env(errand.env.clone())
             .with_key(key);
+        let pick = |report| pick(errand.clean_answer(report));
         let answer = converse(profile, complete(setup), errand.children(), pick).await;
         let answer = answer.map_err(|failure| errand.clean(failure));
         errand.finish().await;

@@ -4,7 +4,7 @@ use hostler_protocol::{
     Check, CheckOutcome, CheckSubject, ErrorCategory, Failure, ProviderInfo, ProviderStatus,
     ThreadOptions,
 };
-use hostler_provider::{Declaration, Program, SignIn};
+use hostler_provider::{Declaration, Health, Program, SignIn};
 
 use super::probe::{Probed, is_older, update_hint};
 use super::{Lookup, side_by_side};
@@ -97,6 +97,18 @@ impl Standing {
         self.checks.push(check.with_hint(lacking.first().map(|_| update_hint(profile))));
     }
 
+    fn check_health(&mut self, health: Health) {
+        self.row.version = health.version.or(self.row.version.take());
+        let usual = || format!("it says that it is {}", health.status.as_str().replace('_', " "));
+        let message = health.message.unwrap_or_else(usual);
+        let status = match health.status {
+            ProviderStatus::Ready => return self.pass(CheckSubject::Health, message),
+            ProviderStatus::Other(_) => ProviderStatus::Unknown,
+            status => status,
+        };
+        self.note(CheckSubject::Health, status, &message, health.hint);
+    }
+
     fn check_sign_in(&mut self, profile: &Profile, credential: &Credential, is_a_guess: bool) {
         let subject = CheckSubject::SignIn;
         let (status, message) = match credential {
@@ -167,6 +179,12 @@ impl Context {
             .zip(probed)
             .map(|(profile, probed)| self.standing(config, profile, probed))
             .collect();
+        let asked = profiles.iter().map(|profile| self.health(config, profile, lookup.refresh));
+        for (standing, health) in
+            standings.iter_mut().zip(side_by_side(Vec::from_iter(asked)).await)
+        {
+            health.into_iter().for_each(|health| standing.check_health(health));
+        }
         self.mark_default(config, standings.iter_mut().map(|standing| &mut standing.row));
         Ok(standings)
     }
@@ -174,7 +192,9 @@ impl Context {
     /// With what earlier probes found. Starts no process.
     pub(crate) fn known_row(&self, config: &Config, profile: &Profile) -> ProviderInfo {
         let remembered = self.probe(config, profile).and_then(|probe| probe.remembered());
-        self.standing(config, profile, remembered).row
+        let mut standing = self.standing(config, profile, remembered);
+        self.known_health(config, profile).into_iter().for_each(|it| standing.check_health(it));
+        standing.row
     }
 
     fn mark_default<'a>(
@@ -200,6 +220,9 @@ impl Context {
             ProviderStatus::Ready,
             capabilities.clone(),
         );
+        let row = row
+            .with_hosts(profile.declaration.hosts.clone())
+            .with_actions(profile.declaration.actions.clone());
         let mut standing =
             Standing { row: row.with_model(profile.model.clone()), checks: Vec::new() };
         let start = self.start(config, profile);

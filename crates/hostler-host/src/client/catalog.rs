@@ -4,9 +4,10 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use hostler_protocol::{
-    Check, CheckOutcome, CheckSubject, Diagnosis, Mode, ModelList, ProviderConfig, ProviderInfo,
-    ProviderLimits,
+    ActionResult, Check, CheckOutcome, CheckSubject, Diagnosis, Mode, ModelList, ProviderConfig,
+    ProviderInfo, ProviderLimits,
 };
+use serde_json::{Map, Value};
 
 use super::Client;
 use crate::catalog::{Chore, ChoreKind, Lookup};
@@ -32,6 +33,16 @@ impl Client {
     /// Of the named provider, or else of all that are installed and set up.
     pub async fn limits(&self, lookup: &Lookup) -> Result<Vec<ProviderLimits>> {
         self.context.limits(lookup).await
+    }
+
+    /// Has a provider do one of its `actions`, in a process of its own and within 45 s.
+    pub async fn run_action(
+        &self,
+        provider: &str,
+        action: &str,
+        values: Map<String, Value>,
+    ) -> Result<ActionResult> {
+        self.context.run_action(provider, action, values).await
     }
 
     /// Checks one provider, or all, with no cache. Key commands are run.

@@ -28,6 +28,8 @@ pub(super) struct AttemptState {
     /// The prompt went to a session from an earlier turn, which has said nothing since.
     pub(super) is_unheard: bool,
     pub(super) has_denial: bool,
+    /// The attempt before it found the session archived.
+    pub(super) unarchives: bool,
     /// The skipped frame may have been a tool's end or a request, so an open tool no longer explains silence.
     pub(super) has_skipped_frame: bool,
     /// The agent has done something.
@@ -81,7 +83,8 @@ impl Runner {
             }
             Some(session) => session,
             None => {
-                let mut session = Session::start(plan, held, &self.family)?;
+                let mut session =
+                    Session::start(plan, held, &self.family, turn.attempt.unarchives)?;
                 let break_reason = self.journal.state().break_reason.clone();
                 let switch_reason = turn.routing.reason.clone();
                 session.reason =
@@ -133,6 +136,9 @@ impl Runner {
 
     /// The attempt is over, by nobody's wish. Decides whether the turn is too.
     pub(super) fn conclude_attempt(&mut self, mut ending: Ending) -> Result<()> {
+        if self.follow_hint(&mut ending)? {
+            return Ok(());
+        }
         self.explain(&mut ending);
         let used = self.assembler.work().running().map(|turn| turn.attempt_usage.clone());
         if let Some(used) = used.filter(|_| ending.outcome == Outcome::Completed) {

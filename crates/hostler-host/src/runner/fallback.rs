@@ -229,7 +229,7 @@ fn rest_of(home: &Home, links: &[Plan], at: usize) -> Option<Rest> {
         .max_by_key(|rest| rest.until)
 }
 
-fn needs_rest(error: &Failure) -> bool {
+pub(super) fn needs_rest(error: &Failure) -> bool {
     use ErrorCategory::*;
     matches!(error.category, Quota | RateLimit | Overloaded | Network | Stalled)
 }

@@ -8,6 +8,7 @@ mod attempt;
 mod deadlines;
 mod delegates;
 mod fallback;
+mod hints;
 mod intake;
 mod launch;
 mod rejoin;
@@ -179,7 +180,7 @@ impl Runner {
                 message = self.server.next() => self.handle_message(message)?,
                 event = or_never(self.session.as_mut().map(Session::next)) => match event {
                     SessionEvent::Reports(reports) => self.handle_reports(reports)?,
-                    SessionEvent::Ended(failure) => self.handle_session_end(failure)?,
+                    SessionEvent::Ended(failure) => self.handle_session_end(failure.map(|it| *it))?,
                 },
                 Some(news) = self.delegates.news.recv() => self.handle_news(news),
                 () = or_never(wake_at.map(sleep_until)) => {

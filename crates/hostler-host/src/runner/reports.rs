@@ -81,7 +81,7 @@ impl Runner {
             // At worst it is offered for import.
             own_sessions::add(&self.journal.files().home, &info.native_id).ok();
         }
-        let capabilities = controls::narrowed(declared, info.capabilities.as_ref());
+        let capabilities = controls::narrowed(&terms.plan, info.capabilities.as_ref());
         let started = SessionStarted::new(
             &session.provider,
             info.native_id,

@@ -28,7 +28,7 @@ const MAX_UNREAD_BATCHES: usize = 4;
 pub(super) enum SessionEvent {
     Reports(Vec<Report>),
     /// Its processes are gone. Carries why, unless it was asked to end.
-    Ended(Option<Failure>),
+    Ended(Option<Box<Failure>>),
 }
 
 pub(super) struct Session {
@@ -56,7 +56,12 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub(super) fn start(plan: &Plan, held: Option<&HeldSession>, family: &Family) -> Result<Self> {
+    pub(super) fn start(
+        plan: &Plan,
+        held: Option<&HeldSession>,
+        family: &Family,
+        unarchive: bool,
+    ) -> Result<Self> {
         for folder in [&plan.setup.private_dir, &plan.setup.state_dir] {
             create_private_dir(folder).doing("make a folder for the agent's files")?;
         }
@@ -66,7 +71,7 @@ impl Session {
             None => SessionOrigin::New,
         };
         let mut setup = plan.setup.clone().with_resume(held.map(|held| held.resume.clone()));
-        setup.fork = origin == SessionOrigin::Forked;
+        (setup.fork, setup.unarchive) = (origin == SessionOrigin::Forked, unarchive);
         setup.env.set(MARKER_VARIABLE, &family.marker);
         let ((commands, inbox), (outbox, reports)) =
             (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));
@@ -138,7 +143,7 @@ impl Session {
     pub(super) async fn next(&mut self) -> SessionEvent {
         match self.reports.recv().await {
             Some(reports) => SessionEvent::Reports(reports),
-            None => SessionEvent::Ended((&mut self.task).await.ok().flatten()),
+            None => SessionEvent::Ended((&mut self.task).await.ok().flatten().map(Box::new)),
         }
     }
 

@@ -59,7 +59,7 @@ impl Runner {
             .as_ref()
             .filter(|session| !session.is_closing() && session.provider == plan.settings.provider);
         let told = session.and_then(|session| session.info.as_ref()?.capabilities.as_ref());
-        let has = controls::narrowed(&plan.declaration.capabilities, told);
+        let has = controls::narrowed(plan, told);
         let images = files.iter().any(Upload::is_image).then_some(Control::Images);
         let require = |control| controls::require(&plan.settings.provider, &has, &control);
         images.into_iter().chain([Control::Steer]).try_for_each(require)?;

@@ -63,6 +63,8 @@ pub(super) struct Turn {
     pub(super) step: Step,
     /// An overflow is met with a rotation once a turn.
     pub(super) has_overflowed: bool,
+    /// So is a failure with a recovery hint.
+    pub(super) has_followed_hint: bool,
     /// The agent has been asked to compact its conversation.
     pub(super) has_compacted: bool,
     /// Something was used, or is about to be, that the budgets have not been checked for.
@@ -113,6 +115,7 @@ impl Turn {
             routing: Routing::default(),
             step: Step::Work,
             has_overflowed: false,
+            has_followed_hint: false,
             has_compacted: false,
             is_budget_check_due: true,
             is_told_of_unpriced: false,

@@ -13,7 +13,7 @@ const OWN_FIELDS: &[&str] = &[
 ];
 
 /// Fields that hold JSON of the agent's or the user's making.
-const FOREIGN_FIELDS: &[&str] = &["input", "output", "schema", "answers", "values"];
+const FOREIGN_FIELDS: &[&str] = &["input", "output", "schema", "answers", "values", "data"];
 
 #[derive(Default)]
 pub(super) struct Redactor {

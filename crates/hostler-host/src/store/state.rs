@@ -204,6 +204,7 @@ impl ThreadState {
         (thread.last_seq, thread.updated_at) = (event.seq, event.time);
         match &event.body {
             EventBody::ThreadUpdated(settings) => thread.settings = settings.clone(),
+            EventBody::ThreadState(notes) => thread.state.clone_from(&notes.state),
             EventBody::ThreadRewound(rewound) => {
                 thread.turns = thread.turns.saturating_sub(rewound.dropped.len() as u64);
             }

@@ -134,6 +134,10 @@ pub(super) fn body(item: &Item, was_reviewed: bool, folder: &str, width: usize) 
             }
             rows
         }
+        (ItemKind::Extension, _) => {
+            let lines = fields.detail.iter().flat_map(|detail| detail.trim_end().lines());
+            head(lines.map(|line| Line::excerpt(DIM, line, width)), OUTPUT_ROWS)
+        }
         // A tool's complaint is prose, and begins with what matters.
         (_, ItemStatus::Failed) => {
             let lines = output.trim().lines();

@@ -69,7 +69,13 @@ pub(crate) fn thread(thread: &Thread, turns: usize, now: Timestamp) -> Vec<Line>
         ),
         ("updated", Some(Line::plain(&figures::ago(thread.updated_at, now)))),
     ];
-    let rows = facts.into_iter().filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
+    let notes = thread.state.iter().map(|note| {
+        let detail = note.detail.as_deref().unwrap_or_default();
+        let line = Line::excerpt(PLAIN, &note.title, 200).with(PLAIN, " ");
+        (note.kind.as_str(), Some(line.then(&Line::excerpt(DIM, detail, 200))))
+    });
+    let facts = facts.into_iter().chain(notes);
+    let rows = facts.filter_map(|(name, fact)| Some(vec![Line::new(DIM, name), fact?]));
     sentences_last(&rows.collect::<Vec<_>>())
 }
 
@@ -104,6 +110,9 @@ pub(crate) fn event(event: &Event, name: &str, width: usize) -> Line {
     let summary = match &event.body {
         EventBody::ThreadCreated(settings) | EventBody::ThreadUpdated(settings) => {
             format!("{} {} {}", provider_and_model(settings), settings.mode, settings.cwd)
+        }
+        EventBody::ThreadState(notes) => {
+            Vec::from_iter(notes.state.iter().map(|note| note.title.as_str())).join(" · ")
         }
         EventBody::SessionStarted(session) => format!("{} {}", session.provider, session.origin),
         EventBody::TurnQueued(_) | EventBody::TurnStarted(_) => {

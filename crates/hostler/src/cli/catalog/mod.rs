@@ -1,5 +1,6 @@
 //! The commands that tell what is there.
 
+mod action;
 mod providers;
 
 use std::path::PathBuf;
@@ -28,6 +29,8 @@ pub(super) enum Command {
     },
     /// Show how much of each subscription is used
     Limits(Which),
+    /// List a provider's own actions, or run one
+    Action(action::ActionArgs),
     /// Check install, identity, version and sign-in
     Doctor {
         /// Only this provider
@@ -64,6 +67,7 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
             until_interrupted(models(context, &lookup)).await
         }
         Command::Limits(which) => until_interrupted(limits(context, &which.into())).await,
+        Command::Action(args) => until_interrupted(action::execute(context, args)).await,
         Command::Doctor { name, sample } => {
             until_interrupted(doctor(context, name.as_deref(), sample)).await
         }

@@ -1,9 +1,11 @@
 //! Providers, their checks, their models and their limits.
 
+mod actions;
 mod limits;
 mod models;
 mod providers;
 
+pub(crate) use self::actions::{action_result, actions};
 pub(crate) use self::limits::limits;
 pub(crate) use self::models::{model_remarks, models};
 pub(crate) use self::providers::{diagnoses, provider, providers, sentence};

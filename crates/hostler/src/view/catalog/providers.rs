@@ -64,6 +64,8 @@ pub(crate) fn provider(provider: &ProviderInfo) -> Vec<Line> {
         ("program", text(&provider.program)),
         ("version", text(&provider.version)),
         ("endpoint", text(&provider.base_url)),
+        ("hosts", joined(&provider.hosts, ", ")),
+        ("actions", joined(provider.actions.iter().map(|action| &action.id), ", ")),
         ("model", text(&provider.model)),
         ("modes", joined(&can.modes, ", ")),
         ("gates", joined(&can.gates, ", ")),
