@@ -14,9 +14,16 @@ pub use claude::Claude;
 mod codex;
 pub use codex::Codex;
 
+mod host_text;
 mod import;
+
+mod lines;
+pub use lines::Lines;
+
 mod pi;
 pub use pi::Pi;
 
 mod remote;
 pub use remote::Remote;
+mod row;
+mod shell;

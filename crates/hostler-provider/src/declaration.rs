@@ -85,6 +85,15 @@ pub struct Declaration {
     /// It is never the default, and is asked for its models or limits only by name.
     #[new(default)]
     pub is_by_name_only: bool,
+    /// It asks about nothing, and keeps each of its modes by its own means, such as flags. No deny rule can hold.
+    #[new(default)]
+    pub never_asks: bool,
+    /// Its program runs one turn and exits. So the host closes each session after a turn, and resumes it for the next.
+    #[new(default)]
+    pub is_per_turn: bool,
+    /// The most that it takes as a prompt. The host keeps a handoff well within this.
+    #[new(default)]
+    pub max_prompt_bytes: Option<usize>,
 }
 
 /// The program that a provider runs.

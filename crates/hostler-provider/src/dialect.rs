@@ -32,6 +32,16 @@ pub trait Agent: Send + Sync + 'static {
     /// Says how to start the program. A dialect touches no file, so what it needs of them goes into `setup`.
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>>;
 
+    /// In place of `launch`, for an agent that [is started for each turn](Declaration::is_per_turn). `turn` is a
+    /// `Prompt` or a `Compact`, which the dialect then gets too. Its program is cancelled with SIGTERM.
+    fn launch_turn(
+        &self,
+        setup: &mut SessionSetup,
+        _turn: &Command,
+    ) -> Result<Launch, Box<Failure>> {
+        self.launch(setup)
+    }
+
     /// Depends on `setup` alone, so that a recording replays anywhere.
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect>;
 }
@@ -40,13 +50,16 @@ pub trait Agent: Send + Sync + 'static {
 #[derive(Clone, Debug, PartialEq, new)]
 #[non_exhaustive]
 pub struct Launch {
-    /// They follow the setup's `command`. Never a prompt or a secret.
+    /// They follow the setup's `command`. Never a secret, and a prompt only if the program takes it in no other way.
     pub args: Vec<String>,
     /// All of the environment: the setup's, with the agent's changes.
     pub env: Environment,
     /// What the user should know about this start.
     #[new(default)]
     pub notices: Vec<hostler_protocol::Notice>,
+    /// All of its stdin, which is then closed. Without this, stdin stays open for the dialect.
+    #[new(default)]
+    pub input: Option<String>,
 }
 
 /// An agent's protocol of JSON lines, as a state machine without IO.

@@ -7,7 +7,7 @@
 
 mod scripted;
 
-use hostler_agents::{Acp, Bridge, Claude, Codex, Pi, Remote};
+use hostler_agents::{Acp, Bridge, Claude, Codex, Lines, Pi, Remote};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
     NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step, ThreadFilter,
@@ -33,6 +33,7 @@ pub fn registry() -> Result<Registry> {
     }
     registry.register("acp", Engine::new(Acp::default()))?;
     registry.register("bridge", Engine::new(Bridge::default()))?;
+    registry.register("lines", Engine::new(Lines::default()))?;
     registry.register("openai-chat", Endpoint::new(Api::Chat))?;
     registry.register("openai-responses", Endpoint::new(Api::Responses))?;
     registry.register("anthropic", Endpoint::new(Api::Messages))?;

@@ -14,7 +14,7 @@ const MAX_OPEN: usize = 64;
 
 enum Open {
     Permission { item: String, subject: String, allow: String, reject: Option<String> },
-    Other(Request),
+    Other(Box<Request>),
 }
 
 /// What a reply leaves to do, beyond the answer.
@@ -70,7 +70,7 @@ impl Asks {
             return rpc::respond(&id, request.answer(&Reply::Cancelled), out);
         }
         request.report(id.to_string(), last_message, out);
-        self.0.push((id, Open::Other(request)));
+        self.0.push((id, Open::Other(request.into())));
     }
 
     /// Also gives the item that may now run.

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::failure::Advice;
 use super::import::Stamp;
-use super::row::{Name, Quirk, Row, Shape};
+use super::row::{Quirk, Row, Shape};
 use super::settings::Settings;
 use super::wire::{Initialized, Modes, SessionOpened};
 use super::{Call, Peer, mcp};
+use crate::row::{Name, merge};
 
 const VERSION: u64 = 1;
 const AUTH_REQUIRED: i64 = -32000;
@@ -237,7 +238,11 @@ impl Handshake {
         let applies = |when: Option<Name>| {
             !when.is_some_and(Name::is_endpoint) || self.setup.base_url.is_some()
         };
-        self.row.launch.values().any(|it| applies(it.when) && it.names().contains(&Name::Thinking))
+        self.row
+            .base
+            .launch
+            .values()
+            .any(|it| applies(it.when) && it.names().contains(&Name::Thinking))
     }
 
     fn finish(&mut self, out: &mut Output) {
@@ -269,7 +274,7 @@ impl Handshake {
 
     fn send(&mut self, step: Step, peer: &mut Peer, out: &mut Output) {
         let open = |id: Option<&String>| {
-            let is_in_file = self.row.takes(Name::McpConfig);
+            let is_in_file = self.row.base.takes_servers();
             let servers = mcp::params(if is_in_file { &[] } else { &self.setup.mcp_servers });
             let params = json!({"cwd": self.setup.cwd.to_string_lossy(), "mcpServers": servers});
             in_session(id, params)
@@ -279,7 +284,9 @@ impl Handshake {
         let Settings { model, thinking, .. } = &self.settings;
         let (method, params) = match step {
             Step::Initialize => ("initialize", greeting(&self.row)),
-            Step::Authenticate => ("authenticate", json!({"methodId": self.row.sign_in.method})),
+            Step::Authenticate => {
+                ("authenticate", json!({"methodId": self.row.base.sign_in.method}))
+            }
             Step::New => ("session/new", open(None)),
             Step::Resume => ("session/resume", open(stored)),
             Step::Load => ("session/load", open(stored)),
@@ -357,7 +364,7 @@ impl Handshake {
         self.can_load = offered.load_session == Some(true);
         self.can_resume = sessions.resume.is_some() && !self.row.has(Quirk::ResumesAnySession);
         self.can_fork = sessions.fork.is_some();
-        let method = &self.row.sign_in.method;
+        let method = &self.row.base.sign_in.method;
         let is_agreed = method.is_some() && result.auth_methods.iter().any(|it| it.id == *method);
         if !is_agreed || self.setup.base_url.is_some() || self.is_query() {
             self.authentication = Authentication::Spent;
@@ -418,7 +425,7 @@ impl Handshake {
 
 fn in_session(id: Option<&String>, params: Value) -> Value {
     let mut all = id.map_or_else(|| json!({}), |id| json!({"sessionId": id}));
-    super::row::merge(&mut all, params);
+    merge(&mut all, params);
     all
 }
 

@@ -1,4 +1,4 @@
-//! MCP servers, in the forms that agents take, and the names that agents give their tools.
+//! MCP servers, in the form that ACP gives them, and the names that agents give their tools.
 
 use hostler_provider::{Environment, McpServer, McpTransport};
 use serde_json::{Value, json};
@@ -8,31 +8,17 @@ pub(super) fn params(servers: &[McpServer]) -> Vec<Value> {
     let pairs = |values: &Environment| -> Vec<_> {
         values.iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
     };
-    let named = |server: &McpServer| {
-        let mut entry = describe(server, |values| pairs(values).into())?;
-        entry["name"] = server.name.clone().into();
-        Some(entry)
-    };
-    servers.iter().filter_map(named).collect()
-}
-
-/// The usual `mcpServers` file.
-pub(super) fn config(servers: &[McpServer]) -> Value {
-    let entry = |server: &McpServer| Some((server.name.clone(), describe(server, |it| json!(it))?));
-    json!({"mcpServers": servers.iter().filter_map(entry).collect::<Value>()})
-}
-
-fn describe(server: &McpServer, write: impl Fn(&Environment) -> Value) -> Option<Value> {
-    match &server.transport {
+    let named = |McpServer { name, transport, .. }: &McpServer| match transport {
         McpTransport::Stdio { command, env } => {
             let (program, args) = command.split_first()?;
-            Some(json!({"command": program, "args": args, "env": write(env)}))
+            Some(json!({"command": program, "args": args, "env": pairs(env), "name": name}))
         }
         McpTransport::Http { url, headers } => {
-            Some(json!({"type": "http", "url": url, "headers": write(headers)}))
+            Some(json!({"type": "http", "url": url, "headers": pairs(headers), "name": name}))
         }
         _ => None,
-    }
+    };
+    servers.iter().filter_map(named).collect()
 }
 
 /// `lab.ping` for `lab_ping`, `lab-ping`, `lab__ping` or `mcp__lab__ping`, if `lab` is one of `servers`.

@@ -4,7 +4,7 @@ mod asks;
 mod failure;
 mod handshake;
 mod import;
-mod launch;
+mod mapped;
 mod mcp;
 mod messages;
 mod preamble;
@@ -28,6 +28,7 @@ use hostler_provider::{
 use serde_json::Value;
 
 use self::row::Row;
+use crate::row::{launch, merge};
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("gemini", include_str!("rows/gemini.toml")),
@@ -63,23 +64,23 @@ impl Acp {
 
 impl Agent for Acp {
     fn declaration(&self) -> Declaration {
-        self.row.declaration()
+        self.row.base.declaration("ACP agent", self.row.capabilities())
     }
 
     fn sign_in(&self, env: &Environment) -> SignIn {
-        launch::sign_in(&self.row, env)
+        launch::sign_in(&self.row.base, env)
     }
 
     fn with_row(&self, changes: &Value) -> Result<Self, BadRow> {
         let mut table = self.table.clone();
-        row::merge(&mut table, changes.clone());
+        merge(&mut table, changes.clone());
         let row = Row::read(&table)?;
         row.check()?;
         Ok(Self { row: Arc::new(row), table })
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
-        launch::prepare(&self.row, setup)
+        launch::prepare(&self.row.base, setup)
     }
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {

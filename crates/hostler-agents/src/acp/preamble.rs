@@ -1,11 +1,10 @@
 //! What ACP has no field for, and so goes into a prompt: instructions, a handoff, and the reasons for denials.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use hostler_provider::Prompt;
 use serde::{Deserialize, Serialize};
 
 use super::wire::Block;
+use crate::host_text::{checksum, inert};
 
 const MAX_DENIALS: usize = 8;
 const MAX_SUBJECT_BYTES: usize = 200;
@@ -60,9 +59,7 @@ impl Preamble {
     }
 
     fn checksum(&self) -> Option<u64> {
-        let mut hasher = DefaultHasher::new();
-        self.instructions.as_ref()?.hash(&mut hasher);
-        Some(hasher.finish())
+        self.instructions.as_deref().map(checksum)
     }
 
     pub(super) fn add(&mut self, denial: Denial) {
@@ -149,17 +146,4 @@ pub(super) fn without_mentions(text: &str) -> String {
         _ => "",
     };
     text.split_inclusive('@').flat_map(|part| [part, guard(part)]).collect()
-}
-
-/// The tag keeps a leading `/` from being a command, and a word joiner keeps `@path` from being a mention. The
-/// blank line is for agents that join blocks with nothing between them.
-fn inert(tag: &str, text: &str) -> String {
-    let guard = |word| if is_mention(word) { ["\u{2060}", word] } else { ["", word] };
-    let text: String = text.split_inclusive(char::is_whitespace).flat_map(guard).collect();
-    format!("<{tag}>\n{text}\n</{tag}>\n\n")
-}
-
-fn is_mention(word: &str) -> bool {
-    word.strip_prefix('@')
-        .is_some_and(|rest| rest.starts_with(|c: char| c != '@' && !c.is_whitespace()))
 }

@@ -1,17 +1,10 @@
-//! The usual spellings in what ACP leaves to each agent: `rawInput`, `rawOutput` and an error's `data`.
+//! The usual spellings in what ACP leaves to each agent: `rawInput` and `rawOutput`.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::wire::Block;
-
-fn at<'a>(value: &'a Value, pointers: &[&str]) -> impl Iterator<Item = &'a Value> {
-    pointers.iter().filter_map(|pointer| value.pointer(pointer))
-}
-
-fn texts<'a>(value: &'a Value, pointers: &[&str]) -> impl Iterator<Item = &'a str> {
-    at(value, pointers).filter_map(Value::as_str).filter(|text| !text.is_empty())
-}
+use crate::row::pick::{texts, values};
 
 /// The whole shell line, or nothing: a part of one would mislead the rules.
 pub(super) fn command(input: &Value) -> Option<String> {
@@ -19,7 +12,7 @@ pub(super) fn command(input: &Value) -> Option<String> {
         None | Some(Value::Null) => Vec::new(),
         Some(arguments) => Vec::<&str>::deserialize(arguments).ok()?,
     };
-    let mut words = match at(input, &["/command", "/cmd"]).next()? {
+    let mut words = match values(input, &["/command", "/cmd"]).next()? {
         Value::String(line) if arguments.is_empty() => return Some(line.clone()),
         Value::String(program) => vec![program.as_str()],
         words => Vec::<&str>::deserialize(words).ok()?,
@@ -56,7 +49,7 @@ pub(super) fn paths(input: &Value) -> impl Iterator<Item = &str> {
 
 /// An MCP tool's own content blocks.
 pub(super) fn blocks(output: &Value) -> impl Iterator<Item = Block> {
-    let blocks = at(output, &["/contents", "/content"]).filter_map(Value::as_array).flatten();
+    let blocks = values(output, &["/contents", "/content"]).filter_map(Value::as_array).flatten();
     blocks.filter_map(|block| Block::deserialize(block).ok())
 }
 
@@ -70,25 +63,11 @@ pub(super) fn exit_code(output: &Value) -> Option<i32> {
         "/metadata/exit_code",
         "/contents/0/exitCode",
     ];
-    at(output, PLACES).find_map(|code| code.as_i64()?.try_into().ok())
+    values(output, PLACES).find_map(|code| code.as_i64()?.try_into().ok())
 }
 
 pub(super) fn output(output: &Value) -> Option<String> {
     let streams = || Some(texts(output, &["/stdout", "/stderr"]).collect::<String>());
     let whole = texts(output, &["", "/output", "/aggregated_output", "/error", "/message"]).next();
     whole.map(str::to_owned).or_else(streams).filter(|text| !text.is_empty())
-}
-
-pub(super) fn error_text(data: &Value) -> Option<&str> {
-    texts(data, &["", "/details", "/message", "/error", "/error/message"]).next()
-}
-
-pub(super) fn error_name(data: &Value) -> Option<&str> {
-    texts(data, &["/errorName", "/code", "/type", "/error/type"]).next()
-}
-
-pub(super) fn error_status(data: &Value) -> Option<i64> {
-    const PLACES: &[&str] =
-        &["/status", "/statusCode", "/status_code", "/httpStatus", "/http_status", "/error/code"];
-    at(data, PLACES).find_map(Value::as_i64)
 }

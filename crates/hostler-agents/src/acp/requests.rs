@@ -1,4 +1,4 @@
-//! Questions, plans and forms, in each of the shapes that a row's `requests` can name.
+//! Questions, plans and forms, in each of the shapes that a row can name or describe.
 
 use std::collections::BTreeMap;
 
@@ -9,13 +9,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::asks::Sequel;
-use super::row::Shape;
+use super::mapped;
+use super::row::{Row, Shape};
 
 pub(super) enum Request {
     CursorQuestions(Questions),
     GrokQuestions(Questions),
     CursorPlan(Plan),
     GrokPlan(Plan),
+    MappedQuestions(mapped::Questions),
+    MappedPlan(mapped::Plan),
     /// With the name of the answer's field that says how it went.
     Form(Form, &'static str),
 }
@@ -72,11 +75,27 @@ impl Request {
         })
     }
 
+    /// `None` unless the row's `questions` or `plans` has the method.
+    pub(super) fn read_mapped(
+        row: &Row,
+        method: &str,
+        params: Payload<'_>,
+    ) -> Option<Result<Self, NotUnderstood>> {
+        if let Some(form) = row.questions.get(method) {
+            return Some(params.parse().and_then(|it| form.read(&it)).map(Self::MappedQuestions));
+        }
+        let form = row.plans.get(method)?;
+        Some(params.parse().map(|it| Self::MappedPlan(form.read(&it))))
+    }
+
     pub(super) fn report(&self, key: String, last_message: &str, out: &mut Output) {
         let ask = match self {
             Self::CursorQuestions(all) => Ask::question(key, all.describe(false)),
             Self::GrokQuestions(all) => Ask::question(key, all.describe(true)),
-            Self::CursorPlan(Plan { name, plan }) | Self::GrokPlan(Plan { name, plan }) => {
+            Self::MappedQuestions(all) => Ask::question(key, all.describe()),
+            Self::CursorPlan(Plan { name, plan })
+            | Self::GrokPlan(Plan { name, plan })
+            | Self::MappedPlan(mapped::Plan { title: name, text: plan, .. }) => {
                 let (item, text) = (plan_item(&key), plan.as_deref().unwrap_or(last_message));
                 let report = ItemReport::new(&item, ItemKind::Plan).with_title(name.clone());
                 out.report(report.with_fields(ItemFields::default().with_text(text.to_owned())));
@@ -88,12 +107,14 @@ impl Request {
     }
 
     pub(super) fn is_plan(&self) -> bool {
-        matches!(self, Self::CursorPlan(_) | Self::GrokPlan(_))
+        matches!(self, Self::CursorPlan(_) | Self::GrokPlan(_) | Self::MappedPlan(_))
     }
 
     pub(super) fn answer(&self, reply: &Reply) -> Value {
         let cursor = |outcome: Value| json!({"outcome": outcome});
         match (self, reply) {
+            (Self::MappedQuestions(all), _) => all.answer(reply),
+            (Self::MappedPlan(plan), _) => plan.answer(reply),
             (Self::CursorQuestions(all), Reply::Answers(answers)) => {
                 let answer = |(question, labels): (&OneQuestion, &Vec<String>)| {
                     let chosen = question.options.iter().filter(|it| labels.contains(&it.label));
@@ -136,6 +157,9 @@ impl Request {
             (_, Reply::Unanswered(_)) if self.is_plan() => Some(Sequel::Stop),
             // Grok 1.0.41 drops the feedback on a plan that has no file.
             (Self::GrokPlan(Plan { plan: None, .. }), Reply::Deny(remark)) => {
+                Some(Sequel::Remark(remark.clone()))
+            }
+            (Self::MappedPlan(plan), Reply::Deny(remark)) if !plan.carries_reason() => {
                 Some(Sequel::Remark(remark.clone()))
             }
             _ => None,

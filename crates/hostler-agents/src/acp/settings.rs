@@ -69,7 +69,7 @@ impl Settings {
     /// With a `prefix`, only those that have it.
     pub(super) fn models(&self, row: &Row, prefix: &str) -> Vec<ModelInfo> {
         let describe = |(id, label): &(String, Option<String>)| {
-            let model = row.model(id.strip_prefix(prefix)?).with_label(label.clone());
+            let model = row.base.model(id.strip_prefix(prefix)?).with_label(label.clone());
             Some(model.with_default(Some(id) == self.model.current.as_ref()))
         };
         self.model.offered.iter().filter_map(describe).collect()

@@ -7,9 +7,10 @@ use hostler_provider::{Ask, Image, ItemReport, diff};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::row::{Found, Role, ToolRule};
+use super::row::{Role, ToolRule};
 use super::wire::{Block, Diff, Plan, ToolCall, ToolContent, ToolKind, ToolStatus};
 use super::{mcp, raw, tools};
+use crate::row::Found;
 
 /// A call with more paths than this is asked about as if it named none.
 const MAX_PATHS: usize = 1024;

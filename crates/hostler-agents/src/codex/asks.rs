@@ -5,10 +5,10 @@ use hostler_provider::rpc::{self, Id, Payload};
 use hostler_provider::{Ask, NotUnderstood, Output, Reply, Report};
 use serde_json::{Value, json};
 
-use super::rows::unwrap_shell;
 use super::session::{Call, Handled, Session};
 use super::wire::{ApprovalRequest, Elicitation, Resolved};
 use super::{mcp, questions};
+use crate::shell::unwrap_shell;
 
 pub(super) const MAX_WAITING: usize = 256;
 

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::mcp;
 use super::wire::{Change, ChangeKind, ItemBody, McpResult, Status, Todo};
+use crate::shell::unwrap_shell;
 
 pub(super) const PARAGRAPH: &str = "\n\n";
 
@@ -95,26 +96,6 @@ pub(super) fn todo(todo: &Todo) -> protocol::Todo {
     protocol::Todo::new(&todo.step, status)
 }
 
-/// The script of `<shell> -lc SCRIPT`. Anything else stays whole, so that policy sees all that will run.
-pub(super) fn unwrap_shell(command: String) -> String {
-    match shlex::split(&command).as_deref() {
-        Some([shell, flag, script])
-            if is_posix_shell(Path::new(shell))
-                && matches!(flag.as_str(), "-lc" | "-c")
-                // The split takes a trailing `#` for a comment.
-                && shlex::split(&format!("{command} end")).is_some_and(|words| words.len() == 4) =>
-        {
-            script.clone()
-        }
-        _ => command,
-    }
-}
-
-/// The model may ask for a kind of shell, but Codex picks the program.
-fn is_posix_shell(program: &Path) -> bool {
-    program.is_absolute() && ["bash", "zsh", "sh"].iter().any(|name| program.ends_with(name))
-}
-
 fn file_change(change: Change, cwd: &Path) -> FileChange {
     let Change { path, kind, diff } = change;
     match kind {
@@ -136,31 +117,5 @@ fn mcp_output(result: McpResult) -> String {
     match result.structured_content {
         Some(value) if parts.is_empty() => value.to_string(),
         _ => parts.join("\n"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_shell_wrapper_is_taken_off() {
-        for (wrapped, script) in [
-            ("/bin/bash -lc ls", "ls"),
-            ("/usr/bin/sh -c 'echo a\nrm b # c'", "echo a\nrm b # c"),
-            (r#"/bin/zsh -lc "echo \"a\"; echo 'q' "'$HOME'"#, r#"echo "a"; echo 'q' $HOME"#),
-        ] {
-            assert_eq!(unwrap_shell(wrapped.to_owned()), script);
-        }
-        for whole in [
-            "./bash -lc ls",
-            "/bin/python3 -c ls",
-            "/bin/bash -lc ls extra",
-            "/bin/bash -lc ls #extra",
-            "/bin/bash -i ls",
-            "/bin/bash -lc 'ls",
-        ] {
-            assert_eq!(unwrap_shell(whole.to_owned()), whole);
-        }
     }
 }

@@ -17,4 +17,6 @@ mod codex;
 
 mod import;
 
+mod lines;
+
 mod pi;

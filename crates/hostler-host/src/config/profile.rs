@@ -23,7 +23,7 @@ const MAX_PARENTS: usize = 32;
 pub(crate) struct Profile {
     pub name: String,
     pub kind: Arc<Kind>,
-    /// The kind's, with the config's `gates`.
+    /// The kind's, with the config's `gates` and `unverified`.
     pub declaration: Declaration,
     /// Empty if it runs no program.
     pub command: Vec<String>,
@@ -49,6 +49,8 @@ pub(crate) struct Profile {
     pub rotation: Rotation,
     pub subscription: Option<bool>,
     pub unenforced: bool,
+    /// What the config adds to the kind's.
+    pub unverified: Vec<String>,
     /// Its own and its parents', the latest last.
     pub rows: Vec<Value>,
     /// It came with hostler, and the user has no table for it.
@@ -84,6 +86,7 @@ impl Profile {
             rotation: Rotation::default(),
             subscription: None,
             unenforced: false,
+            unverified: Vec::new(),
             rows: Vec::new(),
             is_shipped: false,
         }
@@ -166,6 +169,9 @@ impl Profile {
             self.home = Some(value.clone());
         }
         if let Some(Given { value, origin }) = &table.gates {
+            if self.declaration.never_asks {
+                return Err(origin.error("this kind never asks", "remove the key"));
+            }
             if !self.kind.declaration.capabilities.gates.is_empty() {
                 return Err(origin.error("this kind declares its own gates", "remove the key"));
             }
@@ -192,6 +198,10 @@ impl Profile {
         table.rotation.apply_to(&mut self.rotation);
         self.subscription = table.subscription.or(self.subscription);
         self.unenforced = table.unenforced.unwrap_or(self.unenforced);
+        self.unverified = table.unverified.clone().unwrap_or(self.unverified.clone());
+        let declared = &self.kind.declaration.capabilities.unverified;
+        let added = self.unverified.iter().filter(|subject| !declared.contains(subject));
+        self.declaration.capabilities.unverified = declared.iter().chain(added).cloned().collect();
         Ok(())
     }
 }

@@ -40,6 +40,7 @@ impl Profile {
             rotation,
             subscription,
             unenforced,
+            unverified,
             rows,
             is_shipped: _,
         } = self;
@@ -82,6 +83,7 @@ impl Profile {
             "subscription": subscription,
             "gates": (*gates != bare.declaration.capabilities.gates).then_some(gates),
             "unenforced": unenforced.then_some(true),
+            "unverified": unverified,
         });
         let mut text = table(name, &keys);
         let row = masked(&rows.iter().fold(json!({}), merged), false);

@@ -40,6 +40,7 @@ const KEYS: &[&str] = &[
     "rotation",
     "subscription",
     "unenforced",
+    "unverified",
     "gates",
     "row",
 ];
@@ -129,6 +130,7 @@ pub(super) struct Table {
     pub rotation: RotationTable,
     pub subscription: Option<bool>,
     pub unenforced: Option<bool>,
+    pub unverified: Option<Vec<String>>,
     pub gates: Option<Given<Vec<Gate>>>,
     /// A shipped one, then the user's.
     pub rows: Vec<Row>,
@@ -185,6 +187,7 @@ impl Table {
                 "rotation" => table.rotation = RotationTable::read(field)?,
                 "subscription" => table.subscription = Some(field.boolean()?),
                 "unenforced" => table.unenforced = Some(field.boolean()?),
+                "unverified" => table.unverified = Some(field.list(Field::text)?),
                 "gates" => table.gates = given(field, field.list(gate)?),
                 "row" => table.rows.push(Row::read(field)?),
                 name if of_kinds.contains(&name) => table.rows.push(Row::of_key(field)?),

@@ -37,6 +37,8 @@ pub(crate) struct Handoff<'a> {
     pub(crate) rewound: &'a [Range<u64>],
     /// The record fills about a quarter of it.
     pub(crate) context_window: Option<u64>,
+    /// The record fills about half of it at most.
+    pub(crate) max_prompt_bytes: Option<usize>,
     /// How many messages stay as they were, although a summary covers them.
     pub(crate) keep: usize,
 }
@@ -106,6 +108,7 @@ impl Record {
         Self {
             budget: window
                 .unwrap_or(DEFAULT_BUDGET_BYTES)
+                .min(handoff.max_prompt_bytes.map_or(usize::MAX, |bytes| bytes / 2))
                 .clamp(BUDGET_BYTES.start, BUDGET_BYTES.end),
             keep: handoff.keep,
             is_whole: handoff.holds_through == 0,

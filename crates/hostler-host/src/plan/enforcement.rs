@@ -40,7 +40,8 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
     let all = Gate::NAMES.iter().map(|name| Gate::from(*name));
     let gaps: Vec<_> =
         all.filter(|it| !profile.declaration.capabilities.gates.contains(it)).collect();
-    let forbids_changes = matches!(mode, Mode::ReadOnly | Mode::Plan);
+    let never_asks = profile.declaration.never_asks;
+    let forbids_changes = !never_asks && matches!(mode, Mode::ReadOnly | Mode::Plan);
     let by_mode =
         gaps.iter().find(|gap| forbids_changes && matches!(gap, Gate::Edits | Gate::Commands));
     let by_rule = deny.iter().find(|rule| gaps.contains(&rule.gate()));
@@ -50,6 +51,7 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
     if let (Some((promise, gap)), false) = (&broken, profile.unenforced) {
         let message = format!("`{name}` cannot enforce {promise}: it may not ask about {gap}");
         let hint = match profile.kind.declaration.capabilities.gates.is_empty() {
+            _ if never_asks => "it never asks; to run it anyway, set `unenforced = true`",
             true => "list what the agent does ask about in `gates`, or set `unenforced = true`",
             false => "its `gates` are fixed; to run it anyway, set `unenforced = true`",
         };
@@ -59,7 +61,10 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
         return Ok(None);
     }
     let gaps: Vec<_> = gaps.iter().map(Gate::as_str).collect();
-    let mut message = format!("`{name}` may not ask about all {}", gaps.join(", "));
+    let mut message = match never_asks {
+        true => format!("`{name}` never asks, and keeps to `{mode}` by its own means"),
+        false => format!("`{name}` may not ask about all {}", gaps.join(", ")),
+    };
     if let Some((promise, _)) = broken {
         message = format!("{message}, so {promise} is not enforced");
     }

@@ -238,6 +238,7 @@ pub(super) fn whole_handoff<'a>(state: &'a ThreadState, plan: &Plan) -> Handoff<
     Handoff {
         rewound: &state.dropped,
         context_window,
+        max_prompt_bytes: plan.declaration.max_prompt_bytes,
         keep: plan.rotation.keep,
         ..Handoff::default()
     }

@@ -175,10 +175,13 @@ impl Runner {
         else {
             return Ok(());
         };
+        let is_per_turn = terms.plan.declaration.is_per_turn;
         let ending: Ending = match (&turn.phase, end) {
             // When the agent would be closed next anyway, doing it first means that nothing outlives the cancel.
             (Phase::Cancelling(ending, _), _)
-                if self.is_leaving || (!terms.options().detach && self.queue.is_empty()) =>
+                if self.is_leaving
+                    || is_per_turn
+                    || (!terms.options().detach && self.queue.is_empty()) =>
             {
                 let closing = Phase::Closing(ending.clone());
                 self.abandon_session(closing, "the agent was closed after a cancel");
@@ -205,7 +208,9 @@ impl Runner {
             },
             _ => return Ok(()),
         };
-        if session.info.is_none()
+        if is_per_turn {
+            session.close(CLOSE_CALMLY);
+        } else if session.info.is_none()
             || ending.error.as_ref().is_some_and(|error| error.category == ErrorCategory::Auth)
         {
             // An agent reads its sign-in once, and one that failed to open a session is in no known state.

@@ -21,7 +21,7 @@ const DRAIN: Duration = Duration::from_millis(200);
 /// How long a program gets to end when the host did not ask for it, such as after closing its stdout.
 const UNASKED_STOP: Duration = Duration::from_secs(2);
 
-/// The provider that runs an [`Agent`] as one persistent process for each session.
+/// The provider that runs an [`Agent`] as one process for each session.
 pub struct Engine<A>(Arc<A>);
 
 impl<A: Agent> Engine<A> {
@@ -43,23 +43,49 @@ impl<A: Agent> Provider for Engine<A> {
         Ok(Box::new(Self::new(self.0.with_row(row)?)))
     }
 
-    fn run(&self, mut setup: SessionSetup, link: Link) -> SessionFuture {
+    fn run(&self, mut setup: SessionSetup, mut link: Link) -> SessionFuture {
         let agent = Arc::clone(&self.0);
         Box::pin(async move {
             if let Some(answer) = answer_from_files(&agent, &setup).await? {
                 link.reports.send(answer).await.ok();
                 return Ok(());
             }
-            let launch = agent.launch(&mut setup)?;
+            let is_per_turn = setup.query.is_none() && agent.declaration().is_per_turn;
+            let turn = if is_per_turn { next_turn(&mut link).await } else { None };
+            let launch = match &turn {
+                Some(turn) => agent.launch_turn(&mut setup, turn)?,
+                None if is_per_turn => return Ok(()),
+                None => agent.launch(&mut setup)?,
+            };
             let mut child = start::spawn(&setup, &launch, &link.children)?;
             let notices = launch.notices.into_iter().map(Report::Notice);
             link.reports
                 .send([Report::Spawned(child.pid())].into_iter().chain(notices).collect())
                 .await
                 .ok();
-            let (pipes, driver) = (Pipes::of(&mut child), Driver::start(agent.dialect(&setup)));
-            Session { child, pipes, driver, link, began: Instant::now() }.run(&setup).await
+            let (mut pipes, mut driver) =
+                (Pipes::of(&mut child), Driver::start(agent.dialect(&setup)));
+            if let Some(input) = launch.input {
+                pipes.write_last(input.into_bytes());
+            }
+            if let Some(turn) = turn {
+                driver.handle_command(Duration::ZERO, turn);
+            }
+            Session { child, pipes, driver, link, is_per_turn, began: Instant::now() }
+                .run(&setup)
+                .await
         })
+    }
+}
+
+/// `None` if the session is closed first.
+async fn next_turn(link: &mut Link) -> Option<Command> {
+    loop {
+        match link.commands.recv().await? {
+            turn @ (Command::Prompt(_) | Command::Compact(_)) => return Some(turn),
+            Command::Close(_) => return None,
+            _ => {}
+        }
     }
 }
 
@@ -80,6 +106,7 @@ struct Session {
     pipes: Pipes,
     driver: Driver,
     link: Link,
+    is_per_turn: bool,
     began: Instant,
 }
 
@@ -135,6 +162,9 @@ impl Session {
                     Some(Command::Close(within)) => return End::Asked(within),
                     None => return End::Asked(UNASKED_STOP),
                     Some(command) => {
+                        if self.is_per_turn && command == Command::Cancel {
+                            self.child.terminate();
+                        }
                         self.driver.handle_command(self.began.elapsed(), command);
                         self.forward().await;
                     }

@@ -26,6 +26,8 @@ pub(super) struct Pipes {
     stdout: Option<ChildStdout>,
     stderr: Option<ChildStderr>,
     unwritten: VecDeque<u8>,
+    /// Stdin is closed once that is written.
+    is_last_input: bool,
     from_stdout: Vec<u8>,
     stderr_tail: Vec<u8>,
 }
@@ -37,6 +39,7 @@ impl Pipes {
             stdout: child.stdout.take(),
             stderr: child.stderr.take(),
             unwritten: VecDeque::new(),
+            is_last_input: false,
             from_stdout: Vec::with_capacity(READ_BYTES),
             stderr_tail: Vec::new(),
         }
@@ -48,6 +51,11 @@ impl Pipes {
             self.unwritten.extend(bytes);
         }
         self.unwritten.len() <= MAX_UNWRITTEN_BYTES
+    }
+
+    pub(super) fn write_last(&mut self, bytes: Vec<u8>) {
+        self.unwritten.extend(bytes);
+        self.is_last_input = true;
     }
 
     pub(super) fn close_stdin(&mut self) {
@@ -69,6 +77,9 @@ impl Pipes {
 
     /// Makes one step on whichever pipe can. Cancel safe.
     pub(super) async fn next(&mut self) -> Activity {
+        if self.is_last_input && self.unwritten.is_empty() {
+            self.close_stdin();
+        }
         self.from_stdout.clear();
         self.stderr_tail.reserve(STDERR_TAIL_BYTES);
         tokio::select! {

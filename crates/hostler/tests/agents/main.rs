@@ -9,6 +9,7 @@ mod delegation;
 #[cfg(target_os = "linux")]
 mod disk;
 mod endpoints;
+mod examples;
 mod import;
 mod scenarios;
 mod stage;

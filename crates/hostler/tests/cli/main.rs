@@ -13,6 +13,7 @@ mod faults;
 mod inputs;
 mod lab;
 mod library;
+mod lines;
 mod manual;
 mod permissions;
 mod personas;

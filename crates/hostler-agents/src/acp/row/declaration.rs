@@ -1,79 +1,34 @@
 //! What a row tells the host. A capability follows from the keys that provide it, so the two cannot differ.
 
-use std::time::Duration;
+use hostler_protocol::{Capabilities, Control, Mode, Support};
 
-use hostler_protocol::{Capabilities, Control, Mode, ModelInfo, OptionInfo, Support, Thinking};
-use hostler_provider::{Catalog, Declaration, Identity, Program};
-
-use super::{Name, Row, Shape};
+use super::{Row, Shape};
 
 /// Any agent must take the first, and may send the second.
 const USUAL_CONTROLS: [Control; 2] = [Control::McpStdio, Control::Todos];
 
 impl Row {
-    pub(in crate::acp) fn declaration(&self) -> Declaration {
-        let label = self.label.as_deref().unwrap_or("ACP agent");
-        let program = self.program.clone().map_or(Program::Configured, Program::Named);
-        let identity = self.version.as_ref().map(|version| {
-            Identity::new(version.args.clone(), version.pattern.source())
-                .with_minimum(version.minimum.clone())
-        });
-        let catalog = self.catalog.as_ref().map(|catalog| {
-            Catalog::new(catalog.as_of, catalog.models.iter().map(|id| self.model(id)).collect())
-        });
-        let options: Vec<OptionInfo> = self.model("").options;
-        Declaration::new(label, self.capabilities(), program)
-            .with_identity(identity)
-            .with_install_command(self.install.clone())
-            .with_update_command(self.update.clone())
-            .with_sign_in_hint(self.sign_in.hint.clone())
-            .with_login_args(self.sign_in.login.clone())
-            .with_logout_args(self.sign_in.logout.clone())
-            .with_catalog(catalog)
-            .with_subscription(self.subscription)
-            .with_outage_after(
-                self.outage_after_seconds.map(|it| Duration::from_secs(it.get().into())),
-            )
-            .with_options(options)
-            .with_variables([self.variables.as_slice(), &self.sign_in.variables].concat())
-            .with_key_variables(self.key_variables.clone())
-            .with_home_variable(self.home_variable.clone())
-            .with_credential_paths(self.credential_paths.clone())
-            .with_workspace_settings(self.workspace_settings.clone())
-    }
-
-    pub(in crate::acp) fn model(&self, id: &str) -> ModelInfo {
-        let levels: Vec<_> = self.thinking.iter().map(String::as_str).collect();
-        let kind = if levels.is_empty() { Thinking::None } else { Thinking::Levels };
-        ModelInfo::new(id).thinking_by(kind, &levels, None)
-    }
-
     /// The host enforces the modes by answering requests, so only planning needs a mode of the agent's.
     pub(in crate::acp) fn capabilities(&self) -> Capabilities {
         let mut modes = vec![Mode::ReadOnly, Mode::Supervised, Mode::AcceptEdits, Mode::Full];
         if self.modes.plan.is_some() {
             modes.insert(1, Mode::Plan);
         }
-        let names: Vec<_> = self.launch.values().flat_map(super::Entry::names).collect();
         let implied = [
             (Control::Steer, self.steer.is_some()),
             (Control::Compact, self.compact.is_some()),
-            (Control::Instructions, names.contains(&Name::Instructions)),
-            (Control::Skills, names.contains(&Name::Skills)),
+            (Control::Questions, !self.questions.is_empty()),
+            (Control::PlanReview, !self.plans.is_empty()),
         ];
         let native = implied.into_iter().filter_map(|(control, holds)| holds.then_some(control));
         let stated = self.controls.clone().unwrap_or(USUAL_CONTROLS.to_vec());
         let requested = self.requests.values().filter_map(|shape| shape.control());
-        let mut conditions = self.launch.values().flat_map(|entry| [entry.when, entry.unless]);
-        Capabilities::default()
+        self.base
+            .capabilities()
             .with_modes(modes)
             .with_gates(self.gates.clone())
             .with_resume(true)
-            .with_endpoint(names.iter().any(|name| name.is_endpoint()))
-            .with_folder_trust(conditions.any(|it| matches!(it, Some(Name::Trusted | Name::Safe))))
-            .with_thinking(Vec::from_iter((!self.thinking.is_empty()).then_some(Thinking::Levels)))
-            .with_unverified(self.unverified.clone())
-            .supporting(&Support::Emulated, [Control::Steer, Control::Instructions])
+            .supporting(&Support::Emulated, [Control::Steer])
             .supporting(&Support::Native, native.chain(stated).chain(requested))
     }
 }

@@ -2,17 +2,17 @@
 
 mod declaration;
 mod rules;
-mod template;
 
 use std::collections::BTreeMap;
 
-use hostler_protocol::{Control, Gate, Timestamp};
+use hostler_protocol::{Control, Gate};
 use hostler_provider::BadRow;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(super) use self::rules::{Found, Meaning, Pattern, Role, Sign, ToolRule};
-pub(super) use self::template::{Entry, Name, Values};
+pub(super) use self::rules::{Meaning, Role, Sign, ToolRule};
+use super::mapped::{PlanForm, QuestionForm};
+use crate::row::{Base, Pattern, at};
 
 /// The controls that no other key implies.
 const STATED_CONTROLS: [Control; 8] = [
@@ -29,26 +29,11 @@ const STATED_CONTROLS: [Control; 8] = [
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Row {
-    label: Option<String>,
-    program: Option<String>,
-    version: Option<Version>,
-    install: Option<String>,
-    update: Option<String>,
-    variables: Vec<String>,
-    key_variables: Vec<String>,
-    pub(super) home_variable: Option<String>,
-    /// What that variable stands for when it is unset, under the user's home.
-    pub(super) home_folder: String,
-    credential_paths: Vec<String>,
-    pub(super) workspace_settings: Vec<String>,
-    pub(super) sign_in: SignIn,
+    #[serde(skip)]
+    pub(super) base: Base,
     pub(super) gates: Vec<Gate>,
     controls: Option<Vec<Control>>,
     pub(super) modes: Modes,
-    pub(super) thinking: Vec<String>,
-    catalog: Option<Catalog>,
-    unverified: Vec<String>,
-    pub(super) launch: BTreeMap<String, Entry>,
     /// Behind a `base_url`, the agent knows a model by this and then its id.
     pub(super) endpoint_model_prefix: String,
     /// A slash command that each process gets before any prompt.
@@ -60,36 +45,12 @@ pub(super) struct Row {
     pub(super) steer: Option<String>,
     pub(super) usage: Option<Counting>,
     pub(super) max_retries: Option<u32>,
-    /// For an agent whose retries may not show.
-    outage_after_seconds: Option<std::num::NonZeroU16>,
-    subscription: bool,
     quirks: Vec<Quirk>,
     pub(super) requests: BTreeMap<String, Shape>,
+    pub(super) questions: BTreeMap<String, QuestionForm>,
+    pub(super) plans: BTreeMap<String, PlanForm>,
     pub(super) signs: Vec<Sign>,
     pub(super) tools: Vec<ToolRule>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Version {
-    args: Vec<String>,
-    pattern: Pattern,
-    minimum: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct SignIn {
-    pub(super) hint: Option<String>,
-    pub(super) login: Option<Vec<String>>,
-    logout: Option<Vec<String>>,
-    /// The id for `authenticate`.
-    pub(super) method: Option<String>,
-    pub(super) variables: Vec<String>,
-    /// Tried on each `NAME=value` that the agent gets anyway.
-    pub(super) environment: Option<Pattern>,
-    /// By path under the agent's home, what a signed-in one holds.
-    pub(super) files: BTreeMap<String, Pattern>,
 }
 
 /// The ids of the agent's own modes.
@@ -100,13 +61,6 @@ pub(super) struct Modes {
     pub(super) plan: Option<String>,
     /// By id, the values that its config options must have for it to ask.
     pub(super) options: BTreeMap<String, String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Catalog {
-    as_of: Timestamp,
-    models: Vec<String>,
 }
 
 /// What the tokens in a prompt's response cover.
@@ -152,39 +106,25 @@ pub(super) enum Shape {
 
 impl Row {
     pub(super) fn read(table: &Value) -> Result<Self, BadRow> {
-        serde_path_to_error::deserialize(table).map_err(|error| {
-            let key = |part: &serde_path_to_error::Segment| match part {
-                serde_path_to_error::Segment::Seq { index } => index.to_string(),
-                other => other.to_string(),
-            };
-            BadRow::new(error.path().iter().map(key).collect(), error.inner().to_string())
-        })
+        let (base, own) = Base::read::<Self>(table)?;
+        Ok(Self { base, ..own })
     }
 
     /// What the types cannot refuse.
     pub(super) fn check(&self) -> Result<(), BadRow> {
-        let at = |path: &[&str], outcome: Result<(), String>| {
-            let path = path.iter().map(|&key| key.to_owned()).collect();
-            outcome.map_err(|problem| BadRow::new(path, problem))
-        };
+        self.base.check()?;
         if let Some(odd) = self.controls.iter().flatten().find(|it| !STATED_CONTROLS.contains(it)) {
             let names = STATED_CONTROLS.map(String::from).join(", ");
             at(&["controls"], Err(format!("`{odd}` cannot be listed here; these can: {names}")))?;
         }
-        if let Some(version) = &self.version {
-            at(&["version", "pattern"], version.pattern.check(None))?;
-        }
         if let Some(pattern) = &self.refused_commands {
             at(&["refused_commands"], pattern.check(None))?;
         }
-        if let Some(pattern) = &self.sign_in.environment {
-            at(&["sign_in", "environment"], pattern.check(None))?;
+        for (method, form) in &self.questions {
+            at(&["questions", method], form.check())?;
         }
-        for (path, pattern) in &self.sign_in.files {
-            at(&["sign_in", "files", path], pattern.check(None))?;
-        }
-        for (name, entry) in &self.launch {
-            at(&["launch", name], entry.check())?;
+        for (method, form) in &self.plans {
+            at(&["plans", method], form.check())?;
         }
         for (index, sign) in self.signs.iter().enumerate() {
             at(&["signs", &index.to_string()], sign.check())?;
@@ -203,22 +143,5 @@ impl Row {
         let matches = |pattern: &Pattern| pattern.find(prompt.trim_start()).is_some();
         super::preamble::slash_command(prompt).is_some()
             && self.refused_commands.as_ref().is_some_and(matches)
-    }
-
-    /// Whether the agent can be given this value when it starts.
-    pub(super) fn takes(&self, name: Name) -> bool {
-        self.launch.values().any(|entry| entry.names().contains(&name))
-    }
-}
-
-/// Tables are merged key by key, and any other value is replaced.
-pub(super) fn merge(base: &mut Value, changes: Value) {
-    match (base, changes) {
-        (Value::Object(base), Value::Object(changes)) => {
-            for (key, value) in changes {
-                merge(base.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (base, changes) => *base = changes,
     }
 }

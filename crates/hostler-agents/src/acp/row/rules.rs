@@ -1,57 +1,15 @@
 //! Patterns that find, in what an agent sends, the facts that it has no field for.
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
 
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::row::{Found, Pattern};
 
 const SIGN_GROUPS: &[&str] = &["message"];
 const TOOL_GROUPS: &[&str] =
     &["command", "cwd", "output", "exit_code", "server", "tool", "agent", "hunks", "line"];
-
-/// The text of each named group that took part in a match.
-pub(in crate::acp) type Found = BTreeMap<String, String>;
-
-/// A regular expression, compiled when it is first needed.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(in crate::acp) struct Pattern {
-    source: String,
-    #[serde(skip)]
-    regex: OnceLock<Result<Regex, regex::Error>>,
-}
-
-impl Pattern {
-    pub(super) fn source(&self) -> &str {
-        &self.source
-    }
-
-    fn regex(&self) -> &Result<Regex, regex::Error> {
-        self.regex.get_or_init(|| Regex::new(&self.source))
-    }
-
-    /// `groups` are the names that its groups may have.
-    pub(super) fn check(&self, groups: Option<&[&str]>) -> Result<(), String> {
-        let regex = self.regex().as_ref().map_err(|error| {
-            let cause = error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-            format!("`{}` is no regular expression: {cause}", self.source)
-        })?;
-        let Some(groups) = groups else { return Ok(()) };
-        match regex.capture_names().flatten().find(|name| !groups.contains(name)) {
-            Some(odd) => Err(format!("a group is named `{odd}`; use {}", groups.join(", "))),
-            None => Ok(()),
-        }
-    }
-
-    pub(in crate::acp) fn find(&self, text: &str) -> Option<Found> {
-        let regex = self.regex().as_ref().ok().filter(|regex| regex.is_match(text))?;
-        let captures = regex.captures(text)?;
-        let group = |name: &str| Some((name.to_owned(), captures.name(name)?.as_str().to_owned()));
-        Some(regex.capture_names().flatten().filter_map(group).collect())
-    }
-}
 
 /// Patterns by JSON pointer. All must match.
 #[derive(Deserialize)]

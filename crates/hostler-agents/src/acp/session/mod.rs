@@ -15,12 +15,13 @@ use super::asks::{Asks, Sequel};
 use super::handshake::{Handshake, Setback};
 use super::messages::Messages;
 use super::preamble::{Denial, Preamble};
-use super::row::{Name, Row};
+use super::row::Row;
 use super::tools::Tools;
 use super::turn::{Stage, Turn};
 use super::usage::Meter;
 use super::wire::{self, ChunkFrame};
 use super::{Call, Peer};
+use crate::row::Name;
 
 /// What a later process needs, kept in [`Resume::state`].
 #[derive(Default, Serialize, Deserialize)]
@@ -138,7 +139,8 @@ impl Session {
     pub(super) fn new(row: &Arc<Row>, setup: &SessionSetup) -> Self {
         let state = setup.resume.as_ref().and_then(|resume| resume.state.as_ref());
         let saved = state.and_then(|state| Saved::deserialize(state).ok()).unwrap_or_default();
-        let instructions = setup.instructions.clone().filter(|_| !row.takes(Name::Instructions));
+        let instructions =
+            setup.instructions.clone().filter(|_| !row.base.takes(Name::Instructions));
         Self {
             row: Arc::clone(row),
             peer: Peer::default(),

@@ -257,6 +257,9 @@ impl Session {
     ) -> Result<(), NotUnderstood> {
         let answered = match self.row.requests.get(method).copied() {
             _ if method == "session/request_permission" => self.ask_permission(&id, params, out),
+            _ if let Some(request) = Request::read_mapped(&self.row, method, params) => {
+                request.map(|request| self.ask(&id, request, out))
+            }
             Some(Shape::Ignored) => {
                 rpc::respond(&id, json!({}), out);
                 Ok(())

@@ -5,6 +5,7 @@ mod cursor;
 mod failures;
 mod guards;
 mod handshake;
+mod mapped;
 mod rows;
 mod tools;
 mod turns;

@@ -1,4 +1,4 @@
-//! Follows a row's `launch` and `sign_in`: the one part of the dialect that touches files.
+//! Follows a row's `launch` and `sign_in`: the one part of a row that touches files.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use fs_err::os::unix::fs::symlink;
 use hostler_protocol::{ErrorCategory, Failure, Mode, Notice, NoticeCode, OptionInfo};
 use hostler_provider::{Environment, Launch, SessionSetup, SignIn};
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::mcp;
-use super::row::{Entry, Name, Pattern, Row, Values, merge};
+use super::template::{Entry, Values};
+use super::{Base, Name, Pattern, merge};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const SKILLS: &str = "skills";
 const MCP_CONFIG: &str = "mcp-servers.json";
 
-pub(super) fn sign_in(row: &Row, env: &Environment) -> SignIn {
+pub(crate) fn sign_in(row: &Base, env: &Environment) -> SignIn {
     let (variables, files) = (&row.sign_in.variables, &row.sign_in.files);
     let text = |path: &str| read_text(&locate(row, env, path)?).ok();
     let is_given = |pattern: &Pattern| {
@@ -41,18 +41,18 @@ pub(super) fn sign_in(row: &Row, env: &Environment) -> SignIn {
 }
 
 /// A path under the agent's home, unless it starts with `$VARIABLE`.
-fn locate(row: &Row, env: &Environment, path: &str) -> Option<PathBuf> {
+fn locate(row: &Base, env: &Environment, path: &str) -> Option<PathBuf> {
     let Some(path) = path.strip_prefix('$') else { return Some(home(row, env)?.join(path)) };
     let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
     Some(format!("{}{rest}", env.get(name)?).into())
 }
 
-fn home(row: &Row, env: &Environment) -> Option<PathBuf> {
+fn home(row: &Base, env: &Environment) -> Option<PathBuf> {
     let moved = row.home_variable.as_ref().and_then(|name| env.get(name));
     moved.map(PathBuf::from).or_else(|| Some(Path::new(env.get("HOME")?).join(&row.home_folder)))
 }
 
-pub(super) fn prepare(row: &Row, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
+pub(crate) fn prepare(row: &Base, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {
     let mut values = values(row, setup)?;
     let unloaded = row.launch.values().filter(|it| values.admit(it)).flat_map(|it| &it.read);
     let texts =
@@ -82,7 +82,7 @@ pub(super) fn prepare(row: &Row, setup: &mut SessionSetup) -> Result<Launch, Box
     Ok(launch)
 }
 
-fn values(row: &Row, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
+fn values(row: &Base, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
     let mut values = Values::default();
     if let Some(base_url) = &setup.base_url {
         let (versioned, root) = endpoint(base_url)?;
@@ -91,8 +91,10 @@ fn values(row: &Row, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
     }
     values.set(Name::Key, setup.key.as_ref().map(|key| key.expose()));
     values.set(Name::Model, setup.model.clone());
-    values.set(Name::Thinking, setup.options.get(OptionInfo::THINKING));
-    values.set(Name::ContextWindow, setup.context_window.map(|tokens| tokens.to_string()));
+    values.set(Name::Thinking, setup.options.get(OptionInfo::THINKING).cloned());
+    values.set(Name::ContextWindow, setup.context_window);
+    let servers = &setup.mcp_servers;
+    values.set(Name::McpServers, (!servers.is_empty()).then(|| row.mcp.describe(servers)));
     values.set(Name::Random, Some(uuid::Uuid::new_v4().simple().to_string()));
     let private = |name, is_needed: bool| is_needed.then(|| setup.private_dir.join(name));
     for (name, path) in [
@@ -135,7 +137,7 @@ fn endpoint(base_url: &str) -> Result<(String, String), Box<Failure>> {
 }
 
 /// Agents look in the folders above too. What is in the user's home is the user's own.
-fn has_settings(row: &Row, setup: &SessionSetup) -> bool {
+fn has_settings(row: &Base, setup: &SessionSetup) -> bool {
     let user_home = setup.env.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
     let mut folders = setup.cwd.ancestors().filter(|it| Some(*it) != user_home.as_deref());
     folders.any(|it| {
@@ -144,7 +146,7 @@ fn has_settings(row: &Row, setup: &SessionSetup) -> bool {
 }
 
 /// An endpoint or key that no entry passes on would leave the agent on its own sign-in.
-fn check_credentials(row: &Row, entries: &[&Entry], values: &Values) -> Result<(), Box<Failure>> {
+fn check_credentials(row: &Base, entries: &[&Entry], values: &Values) -> Result<(), Box<Failure>> {
     let passed: Vec<_> = entries.iter().flat_map(|entry| entry.names()).collect();
     let (message, hint) = if values.has(Name::BaseUrl) && !passed.iter().any(|it| it.is_endpoint())
     {
@@ -211,7 +213,7 @@ fn write_files(entries: &[&Entry], values: &Values, setup: &SessionSetup) -> io:
     }
     let is_named = |name| entries.iter().any(|entry| entry.names().contains(&name));
     if is_named(Name::McpConfig) {
-        files.insert(MCP_CONFIG, mcp::config(&setup.mcp_servers));
+        files.insert(MCP_CONFIG, values.fill_json(&json!({"mcpServers": "{mcp_servers}"})));
     }
     for (name, content) in files {
         let text = match content {
