@@ -83,6 +83,20 @@ impl Home {
         self.state.join("worktrees")
     }
 
+    /// Has the folders of the threads that were given none. Agents work in these too.
+    pub(crate) fn workspaces(&self) -> PathBuf {
+        self.state.join("workspaces")
+    }
+
+    pub(crate) fn idempotency_keys(&self) -> PathBuf {
+        self.state.join("idempotency")
+    }
+
+    /// The HTTP API's.
+    pub(crate) fn token_file(&self) -> PathBuf {
+        self.state.join("token")
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }
@@ -108,6 +122,8 @@ impl Home {
             self.grants_file(),
             self.secrets_file(),
             self.cache(),
+            self.token_file(),
+            self.idempotency_keys(),
             self.index_file(),
             self.threads(),
             self.live(),

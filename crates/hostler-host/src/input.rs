@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hostler_protocol::{Attachment, Blob};
+use hostler_protocol::{Attachment, Blob, Failure};
 use hostler_provider::{Image, Prompt};
 use serde::{Deserialize, Serialize};
 
@@ -41,10 +41,7 @@ pub(crate) struct Input {
 impl Upload {
     /// Blocks.
     pub(crate) fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let refuse = |message| mistake("bad_file", message, "check the files that are attached");
-        if paths.len() > MAX_FILES {
-            return Err(refuse(format!("a prompt can have {MAX_FILES} files at most")));
-        }
+        check_count(paths.len())?;
         let mut room = MAX_BYTES;
         let read = |path: &PathBuf| {
             let mut bytes = Vec::new();
@@ -120,6 +117,17 @@ impl Input {
             .with_preface((!preface.is_empty()).then(|| preface.join("\n\n")))
             .with_images(self.images.clone())
     }
+}
+
+pub(crate) fn check_count(files: usize) -> Result<()> {
+    if files > MAX_FILES {
+        return Err(refuse(format!("a prompt can have {MAX_FILES} files at most")));
+    }
+    Ok(())
+}
+
+fn refuse(message: String) -> Box<Failure> {
+    mistake("bad_file", message, "check the files that are attached")
 }
 
 /// Stores an image from the agent. `None` if it is not base64.

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use derive_setters::Setters;
-use hostler_protocol::{Budget, Mode, ToolSpec};
+use hostler_protocol::api::IfBusy;
+use hostler_protocol::{Budget, Mode, Thread, ThreadId, ThreadStatus, ToolSpec};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// How to run one turn. Persona, provider, model and its options, mode, instructions, fallback, `base_url` and `key_env`
 /// stay with the thread.
@@ -19,7 +20,7 @@ pub struct TurnOptions {
     /// `PROVIDER` or `PROVIDER:MODEL`.
     pub provider: Option<String>,
     pub model: Option<String>,
-    /// Values for the model's options, such as `thinking`, added to the thread's.
+    /// Values for the model's options, such as `thinking`, added to the thread's. Empty text removes one.
     pub model_options: BTreeMap<String, String>,
     pub mode: Option<Mode>,
     /// Added to the agent's own, in place of the thread's. Empty text takes those away.
@@ -65,6 +66,11 @@ pub struct TurnOptions {
     pub delegation: Option<bool>,
     /// The caller's own tools, in place of the thread's. They stay with the thread, and need a runner program.
     pub tools: Option<Vec<ToolSpec>>,
+    /// The caller's name for whoever sent the prompt. It is logged with the turn, as is `metadata`.
+    pub actor: Option<String>,
+    pub metadata: Option<Map<String, Value>>,
+    #[setters(skip)]
+    pub(crate) if_busy: IfBusy,
     /// A parent's runner sends the prompt, and it alone can answer the turn's requests.
     #[setters(skip)]
     pub(crate) has_parent: bool,
@@ -126,12 +132,68 @@ pub struct ThreadFilter {
     pub archived: Option<bool>,
     /// Also the child threads that agents started, which is the default.
     pub delegates: bool,
+    /// Only those with this text in their title, id, folder, provider or model, in any case.
+    pub search: Option<String>,
+    pub status: Option<ThreadStatus>,
+    pub provider: Option<String>,
+    pub owner: Option<String>,
+    /// Only those whose metadata has all of these. A value that is no text is compared as JSON.
+    pub metadata: Vec<(String, String)>,
     /// 50 by default.
     pub limit: usize,
+    /// Only those that come after this place in the list.
+    #[setters(skip)]
+    pub(crate) past: Option<Place>,
+}
+
+/// Lists have the greatest first.
+pub(crate) type Place = (i64, ThreadId);
+
+pub(crate) fn place(thread: &Thread) -> Place {
+    (thread.prompted_at.unix_millis(), thread.id.clone())
+}
+
+impl ThreadFilter {
+    /// `thread_key` and `limit` are the caller's to apply.
+    pub(crate) fn passes(&self, thread: &Thread) -> bool {
+        let settings = &thread.settings;
+        let folders = [settings.cwd.as_str(), settings.origin()].map(Path::new);
+        let has = |(key, wanted): &(String, String)| match settings.metadata.get(key) {
+            Some(Value::String(text)) => text == wanted,
+            other => other.is_some_and(|it| wanted.parse::<Value>().is_ok_and(|json| json == *it)),
+        };
+        let mentions = |text: &str| {
+            let always = [thread.id.as_str(), settings.origin(), &settings.provider];
+            let maybe = settings.title.as_deref().into_iter().chain(settings.model.as_deref());
+            let text = text.to_lowercase();
+            maybe.chain(always).any(|field| field.to_lowercase().contains(&text))
+        };
+        self.cwd.as_deref().is_none_or(|cwd| folders.contains(&cwd))
+            && self.archived.is_none_or(|archived| settings.archived == archived)
+            && (self.delegates || settings.delegated_by.is_none())
+            && self.status.as_ref().is_none_or(|status| thread.status == *status)
+            && self.provider.as_ref().is_none_or(|provider| settings.provider == *provider)
+            && (self.owner.is_none() || self.owner == settings.owner)
+            && self.metadata.iter().all(has)
+            && self.search.as_deref().is_none_or(mentions)
+            && self.past.as_ref().is_none_or(|past| place(thread) < *past)
+    }
 }
 
 impl Default for ThreadFilter {
     fn default() -> Self {
-        Self { cwd: None, thread_key: None, archived: Some(false), delegates: true, limit: 50 }
+        Self {
+            cwd: None,
+            thread_key: None,
+            archived: Some(false),
+            delegates: true,
+            search: None,
+            status: None,
+            provider: None,
+            owner: None,
+            metadata: Vec::new(),
+            limit: 50,
+            past: None,
+        }
     }
 }

@@ -5,7 +5,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use hostler_protocol::{Answer, Failure, RequestId, TurnId};
+use hostler_protocol::api::ThreadChange;
+use hostler_protocol::{Answer, Failure, RequestId, ThreadSettings, TurnId};
 use hostler_provider::Environment;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -50,6 +51,11 @@ pub(crate) enum Order {
     Rename(String),
     SetArchived(bool),
     ResetProvider,
+    Change {
+        change: Box<ThreadChange>,
+        /// The provider, model, options and mode that `change` comes to, if it has any of them.
+        chosen: Option<Box<ThreadSettings>>,
+    },
     Rewind(Rewind),
     /// Answered once these turns have ended.
     Cancel(Vec<TurnId>),
@@ -59,6 +65,7 @@ pub(crate) enum Order {
     CallTool(ToolCall),
     /// Cancel everything and leave.
     Leave,
+    LeaveIfIdle,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 #[macro_use]
 mod macros;
 
+pub mod api;
 mod capabilities;
 mod error;
 mod event;

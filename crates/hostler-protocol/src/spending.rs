@@ -94,6 +94,10 @@ pub struct UsageTotal {
     pub duration_ms: u64,
     #[new(default)]
     pub usage: Usage,
+    /// The same, added up by a second group if one was asked for.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<UsageTotal>,
 }
 
 #[cfg(test)]

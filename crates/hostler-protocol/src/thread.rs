@@ -4,9 +4,10 @@ use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
-use crate::{Mode, Outcome, Request, ThreadId, Timestamp, ToolSpec, TurnId, Usage};
+use crate::{Budget, Mode, Outcome, Request, ThreadId, Timestamp, ToolSpec, TurnId, Usage};
 
 /// What stays with a thread from turn to turn. `thread.created` and `thread.updated` carry all of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
@@ -73,6 +74,25 @@ pub struct ThreadSettings {
     #[new(default)]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<ToolSpec>,
+    /// Rules for all its turns, added to the config's.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
+    /// For all its turns together, beside the config's.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    /// Only these of the config's MCP servers.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcp_servers: Option<Vec<String>>,
+    /// The caller's own data.
+    #[new(default)]
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub metadata: Map<String, Value>,
 }
 
 /// Who started a child thread.

@@ -2,7 +2,7 @@ use derive_new::new;
 use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 
 use crate::{Failure, Usage};
@@ -28,6 +28,12 @@ pub struct TurnStarted {
     /// On `turn.queued`: the prompt that waits. A started turn has it as its `prompt` item.
     #[new(default)]
     pub input: Option<String>,
+    /// The caller's name for whoever sent the prompt.
+    #[new(default)]
+    pub actor: Option<String>,
+    /// The caller's own data.
+    #[new(default)]
+    pub metadata: Option<Map<String, Value>>,
 }
 
 open_enum! {

@@ -2,4 +2,5 @@
 //!
 //! Not a public API: programs use the `hostler` crate.
 
+pub mod http;
 pub mod mcp;

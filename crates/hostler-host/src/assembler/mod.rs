@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 
 use hostler_protocol::{
     EventBody, Failure, Item, ItemId, ItemKind, ItemStatus, Notice, NoticeCode, Outcome, RequestId,
-    Timestamp, TurnEnded, TurnId, TurnOrigin, TurnStarted, Unhandled,
+    Timestamp, TurnEnded, TurnId, TurnStarted, Unhandled,
 };
 use hostler_provider::{Reply, Report};
 use serde_json::Value;
@@ -118,13 +118,9 @@ impl Assembler {
         }
     }
 
-    pub(crate) fn queue_turn(&mut self, command_id: &str, prompt: Option<&str>) -> TurnId {
+    pub(crate) fn queue_turn(&mut self, queued: TurnStarted) -> TurnId {
         let id = self.new_turn_id();
-        let queued = TurnStarted::new(TurnOrigin::User).with_command_id(command_id.to_owned());
-        self.emit(
-            Some(id.clone()),
-            EventBody::TurnQueued(queued.with_input(prompt.map(str::to_owned))),
-        );
+        self.emit(Some(id.clone()), EventBody::TurnQueued(queued));
         id
     }
 

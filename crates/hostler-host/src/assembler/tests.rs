@@ -1,6 +1,6 @@
 use hostler_protocol::{
     Action, Decider, DeciderKind, ErrorCategory, Event, ItemFields, RequestClosed, RequestOutcome,
-    TextField, ThreadId, Usage, UsageUpdate,
+    TextField, ThreadId, TurnOrigin, Usage, UsageUpdate,
 };
 use hostler_provider::{Ask, ItemReport, Text};
 use proptest::prelude::*;
@@ -67,7 +67,7 @@ impl Bench {
                 );
                 assembler.close_request(closed, reply);
             }
-            Step::Queue => drop(assembler.queue_turn("c", Some("queued"))),
+            Step::Queue => drop(assembler.queue_turn(TurnStarted::new(TurnOrigin::User))),
             Step::Start if open.running().is_none() => {
                 let queued = open.turns.first().map(|turn| turn.id.clone());
                 assembler.start_turn(

@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hostler_protocol::{Control, EventBody, Mode, ThreadId, ThreadSettings, TurnId};
+use hostler_protocol::api::ThreadChange;
+use hostler_protocol::{Control, EventBody, Mode, Thread, ThreadId, ThreadSettings, TurnId};
 
 use super::link::Call;
 use super::{Accepted, Client, check_length, read_files};
 use crate::error::{Doing, Result, blocking, mistake, nothing_to_steer};
 use crate::handoff::Handoff;
+use crate::labels;
 use crate::options::{OnRequest, TurnOptions};
+use crate::plan::set_provider;
 use crate::store::Receipt;
 use crate::wire::Order;
 
@@ -44,11 +47,39 @@ impl Client {
 
     /// A title is one line of at most 200 bytes; a longer one is cut.
     pub async fn rename(&self, id: &ThreadId, title: &str) -> Result<()> {
-        check_length(title)?;
-        if title.trim().is_empty() {
-            return Err(mistake("empty_title", "the title is empty", "give a few words"));
-        }
+        check_title(title)?;
         self.order(id, Order::Rename(title.to_owned())).await
+    }
+
+    /// Makes the whole change, or none of it.
+    pub async fn change_thread(&self, id: &ThreadId, change: ThreadChange) -> Result<Thread> {
+        change.title.as_deref().map_or(Ok(()), check_title)?;
+        labels::check("owner", &change.owner)?;
+        labels::check("model", &(&change.model, &change.model_options))?;
+        let mut current = self.thread(id).await?.settings;
+        current.archived &= change.archived != Some(false);
+        if change.provider.as_deref() == Some("") {
+            set_provider(&mut current, "");
+        }
+        current.model.take_if(|_| change.model.as_deref() == Some(""));
+        let options = TurnOptions::default()
+            .with_provider(change.provider.clone().filter(|name| !name.is_empty()))
+            .with_model(change.model.clone())
+            .with_model_options(change.model_options.clone().unwrap_or_default())
+            .with_mode(change.mode.clone());
+        let chooses = change.provider.is_some() || options != TurnOptions::default();
+        let choose = || self.settings_with(&current, &options).map(Box::new);
+        let chosen = chooses.then(choose).transpose()?;
+        self.order(id, Order::Change { change: change.into(), chosen }).await?;
+        self.thread(id).await
+    }
+
+    pub(super) fn settings_with(
+        &self,
+        current: &ThreadSettings,
+        options: &TurnOptions,
+    ) -> Result<ThreadSettings> {
+        self.context.settings(current.cwd.as_ref(), Some(current), options)
     }
 
     /// Asks the thread's model for a title, with tools off, in a thread that is then removed.
@@ -106,4 +137,11 @@ impl Client {
     pub(super) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {
         self.context.require(settings, control).await
     }
+}
+
+pub(super) fn check_title(title: &str) -> Result<()> {
+    if title.trim().is_empty() {
+        return Err(mistake("empty_title", "the title is empty", "give a few words"));
+    }
+    check_length(title)
 }

@@ -1,21 +1,21 @@
 //! Follows a thread. Events always come from the log, so a follower of any speed misses none and slows nobody.
 
-use std::sync::Arc;
+use std::ops::ControlFlow;
 
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
-use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
 use super::Client;
 use super::link::LOCK_PAUSE;
+use super::watch::Touches;
 use crate::error::{Doing, Result, blocking};
-use crate::home::create_private_dir;
 use crate::recovery;
-use crate::store::{LogReader, Logged, ThreadFiles};
+use crate::store::{LogReader, Logged, RawEvent, ThreadFiles};
 use crate::wire::{self, Envelope};
+
+const BATCH_BYTES: usize = 64 << 10;
 
 /// A thread's events, in order and each once.
 pub struct Events {
@@ -34,15 +34,22 @@ enum Bell {
     /// No runner, and one is started if a turn is underway.
     Rejoining(JoinHandle<Result<bool>>),
     /// No runner: the thread's live mark is watched for the next one.
-    Watch {
-        _watcher: RecommendedWatcher,
-        touched: Arc<Notify>,
-    },
+    Watch(Touches),
 }
 
 impl Events {
-    pub(super) fn open(client: Client, files: ThreadFiles, after: u64) -> Result<Self> {
+    pub(crate) fn open(client: Client, files: ThreadFiles, after: u64) -> Result<Self> {
         Ok(Self { client, reader: LogReader::after(&files, after)?, files, bell: Bell::None })
+    }
+
+    /// Gives `take` a batch of the events that the log already has. True if more may be there.
+    pub(crate) fn read_batch(&mut self, mut take: impl FnMut(RawEvent)) -> Result<bool> {
+        let mut bytes = 0;
+        self.reader.scan(|raw| {
+            bytes += raw.json.len();
+            take(raw);
+            if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })
     }
 
     /// The next event that the log already has.
@@ -62,7 +69,7 @@ impl Events {
     }
 
     /// Returns after setting up any new bell too, so that the log is read once more with the bell in place.
-    async fn wait(&mut self) -> Result<()> {
+    pub(crate) async fn wait(&mut self) -> Result<()> {
         match &mut self.bell {
             Bell::Runner(stream) => {
                 if stream.read(&mut [0; 256]).await.unwrap_or(0) == 0 {
@@ -76,13 +83,13 @@ impl Events {
                 return rejoined.doing("rejoin the turn")?.map(drop);
             }
             Bell::Later => sleep(LOCK_PAUSE).await,
-            Bell::Watch { touched, .. }
+            Bell::Watch(touches)
                 if self.files.log().exists() && !self.files.live_mark().exists() =>
             {
-                touched.notified().await;
+                while touches.next().await.is_some_and(|id| id != self.files.id) {}
                 return Ok(());
             }
-            Bell::Watch { .. } | Bell::None => {}
+            Bell::Watch(_) | Bell::None => {}
         }
         self.bell = self.find_bell().await?;
         Ok(())
@@ -94,7 +101,7 @@ impl Events {
             return Err(files.not_found());
         }
         if !files.live_mark().exists() {
-            return watch(&files);
+            return self.client.watch.subscribe(&files.home).map(Bell::Watch);
         }
         let socket = files.home.socket(&files.id).doing("find the thread's socket")?;
         let follow = Envelope::<()> { version: wire::VERSION, id: String::new(), command: None };
@@ -109,22 +116,4 @@ impl Events {
             false => Bell::Later,
         })
     }
-}
-
-fn watch(files: &ThreadFiles) -> Result<Bell> {
-    const WHAT: &str = "watch for the thread's next runner";
-    let (touched, name) = (Arc::new(Notify::new()), files.id.to_string());
-    let ring = Arc::clone(&touched);
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let is_about_others = |event: notify::Event| {
-            !event.need_rescan() && !event.paths.iter().any(|it| it.ends_with(&name))
-        };
-        if !event.is_ok_and(is_about_others) {
-            ring.notify_one();
-        }
-    })
-    .doing(WHAT)?;
-    create_private_dir(&files.home.live()).doing(WHAT)?;
-    watcher.watch(&files.home.live(), RecursiveMode::NonRecursive).doing(WHAT)?;
-    Ok(Bell::Watch { _watcher: watcher, touched })
 }

@@ -17,15 +17,15 @@ use crate::wire::{self, Envelope, Order, Response};
 const CALL_LIMIT: Duration = Duration::from_secs(90);
 const MAX_LAUNCHES: u32 = 20;
 /// While the lock is held by someone who does not listen: a runner that starts or leaves, or a recovery.
-pub(super) const LOCK_PAUSE: Duration = Duration::from_millis(5);
+pub(crate) const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
-pub(super) struct Call {
+pub(crate) struct Call {
     files: ThreadFiles,
     envelope: Envelope<Order>,
 }
 
 impl Call {
-    pub(super) fn new(files: ThreadFiles, order: Order) -> Self {
+    pub(crate) fn new(files: ThreadFiles, order: Order) -> Self {
         Self {
             files,
             envelope: Envelope {
@@ -36,12 +36,18 @@ impl Call {
         }
     }
 
-    pub(super) fn id(&self) -> &str {
+    /// For a command that another process may send again.
+    pub(crate) fn with_id(mut self, id: Option<String>) -> Self {
+        self.envelope.id = id.unwrap_or(self.envelope.id);
+        self
+    }
+
+    pub(crate) fn id(&self) -> &str {
         &self.envelope.id
     }
 
     /// With no runner and no `launcher` to start one, it recovers the thread and gives `None`.
-    pub(super) async fn send(
+    pub(crate) async fn send(
         &self,
         launcher: Option<(&Launcher, &Registry)>,
     ) -> Result<Option<(Option<Receipt>, UnixStream)>> {

@@ -3,17 +3,21 @@
 mod branches;
 mod catalog;
 mod controls;
+mod create;
 mod diff;
 mod events;
 mod import;
-mod link;
+pub(crate) mod link;
 mod prune;
 mod rejoin;
 mod removal;
 mod secrets;
 mod start;
 mod threads;
+mod timeline;
 mod turn;
+mod uploads;
+pub(crate) mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +32,7 @@ pub use self::events::Events;
 use self::link::Call;
 pub use self::prune::{Pruned, Skipped};
 pub use self::turn::{RunningTurn, Step};
+use self::watch::LiveWatch;
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
 use crate::grants::{self, Grant};
 use crate::home::Home;
@@ -38,7 +43,7 @@ use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Receipt, ThreadFiles};
 use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
-use crate::{schema, trust};
+use crate::{labels, schema, trust};
 
 /// Without letters that are easily misread. Twelve of them make 60 bits.
 const ID_ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -49,8 +54,9 @@ const ID_LENGTH: usize = 12;
 /// By default a thread's runner is a task of the caller's Tokio runtime, and dies with it.
 #[derive(Clone)]
 pub struct Client {
-    context: Context,
+    pub(crate) context: Context,
     launcher: Launcher,
+    pub(crate) watch: LiveWatch,
 }
 
 /// A prompt that is durably in its thread. Dropping this cancels the turn, unless that is detached.
@@ -73,11 +79,12 @@ impl Client {
     /// `env` gives `HOSTLER_HOME`, the `PATH` on which agents are found, and keys.
     pub fn in_environment(registry: Registry, env: Environment) -> Result<Self> {
         let context = Context { home: Home::locate(&env)?, registry, config_file: None, env };
-        Ok(Self { context, launcher: Launcher::InProcess })
+        Ok(Self::in_context(context, None))
     }
 
     pub(crate) fn in_context(context: Context, program: Option<PathBuf>) -> Self {
-        Self { context, launcher: program.map_or(Launcher::InProcess, Launcher::Program) }
+        let launcher = program.map_or(Launcher::InProcess, Launcher::Program);
+        Self { context, launcher, watch: LiveWatch::default() }
     }
 
     pub(crate) fn mandate(&self, cwd: &Path, mode: Option<Mode>) -> Result<Mandate> {
@@ -162,7 +169,7 @@ impl Client {
         self.submit(id, self.submission(id, &current, Some(prompt), options).await?).await
     }
 
-    async fn submission(
+    pub(crate) async fn submission(
         &self,
         id: &ThreadId,
         current: &ThreadSettings,
@@ -170,6 +177,8 @@ impl Client {
         options: &TurnOptions,
     ) -> Result<Submission> {
         prompt.map_or(Ok(()), check_length)?;
+        labels::check("actor", &options.actor)?;
+        labels::check("metadata", &options.metadata)?;
         options.output_schema.as_ref().map_or(Ok(()), schema::check_output_schema)?;
         let Context { config_file, env, .. } = self.context.clone();
         let (text, files) = (prompt.map(str::to_owned), read_files(&options.files).await?);
@@ -234,15 +243,19 @@ impl Client {
 
     /// Carries out an order, starting a runner for it if there is none.
     async fn order(&self, id: &ThreadId, order: Order) -> Result<()> {
-        let call = Call::new(self.files(id)?, order);
-        call.send(Some((&self.launcher, &self.context.registry))).await.map(drop)
+        self.deliver(Call::new(self.files(id)?, order)).await.map(drop)
     }
 
-    fn new_files(&self) -> ThreadFiles {
+    pub(crate) async fn deliver(&self, call: Call) -> Result<Option<Receipt>> {
+        let sent = call.send(Some((&self.launcher, &self.context.registry))).await?;
+        Ok(sent.and_then(|(receipt, _)| receipt))
+    }
+
+    pub(crate) fn new_files(&self) -> ThreadFiles {
         ThreadFiles { home: self.context.home.clone(), id: new_thread_id() }
     }
 
-    fn files(&self, id: &ThreadId) -> Result<ThreadFiles> {
+    pub(crate) fn files(&self, id: &ThreadId) -> Result<ThreadFiles> {
         // The id becomes part of paths.
         let files = ThreadFiles { home: self.context.home.clone(), id: id.clone() };
         let is_id = id.as_str().len() == ID_LENGTH

@@ -46,11 +46,13 @@ impl Client {
             Some(thread) => self.leave_worktree(thread, force).await?,
             None => None,
         };
+        let folder = thread.as_ref().map(|thread| PathBuf::from(&thread.settings.cwd));
         blocking(move || {
             let _held = (journal, lock, claim);
             // Without its log, nobody who gets at the lock while the folder goes can use the thread.
             std::fs::remove_file(files.log()).ok();
             fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
+            std::fs::remove_dir_all(files.uploads()).ok();
             std::fs::remove_file(files.live_mark()).ok();
             if let Some(key) = thread.and_then(|thread| thread.settings.thread_key) {
                 ThreadKey::new(&files.home, &key)?.tidy();
@@ -59,7 +61,25 @@ impl Client {
             index::remove(&files.home, &files.id).ok();
             Ok(())
         })
-        .await
+        .await?;
+        match folder {
+            Some(folder) => self.leave_workspace(folder).await,
+            None => Ok(()),
+        }
+    }
+
+    /// The last thread to leave a folder that hostler made deletes it.
+    async fn leave_workspace(&self, folder: PathBuf) -> Result<()> {
+        let workspaces = self.context.home.workspaces().canonicalize();
+        if !workspaces.is_ok_and(|all| folder.parent() == Some(&all)) || !folder.exists() {
+            return Ok(());
+        }
+        let filter = ThreadFilter::default().with_archived(None).with_cwd(folder.clone());
+        if self.threads(&filter.with_limit(1_usize)).await?.is_empty() {
+            blocking(move || fs_err::remove_dir_all(folder).doing("remove the thread's folder"))
+                .await?;
+        }
+        Ok(())
     }
 
     /// The last thread to leave a worktree removes it. Hold the claim until the thread is gone, so that one is the last.

@@ -1,14 +1,14 @@
 //! Finding and reading threads. None of this starts a runner.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hostler_protocol::{Blob, Thread, ThreadId, Timestamp, TurnId, UsageGroup, UsageTotal};
 
 use super::Client;
 use crate::error::{Result, blocking, mistake};
 use crate::home::Home;
-use crate::options::ThreadFilter;
+use crate::options::{ThreadFilter, place};
 use crate::recovery;
 use crate::store::{ThreadFiles, ThreadKey, ThreadState, index, ledger, thread_not_found};
 
@@ -54,7 +54,7 @@ impl Client {
         filter.cwd = filter.cwd.map(|cwd| std::fs::canonicalize(&cwd).unwrap_or(cwd));
         if let Some(key) = &filter.thread_key {
             let Some(id) = ThreadKey::new(&home, key)?.find().await? else { return Ok(Vec::new()) };
-            let found = [self.thread(&id).await?].into_iter().filter(|it| passes(it, &filter));
+            let found = [self.thread(&id).await?].into_iter().filter(|it| filter.passes(it));
             return Ok(found.take(filter.limit).collect());
         }
         blocking(move || list(&home, &filter)).await
@@ -63,7 +63,7 @@ impl Client {
     /// What the turns that ended since then have used. A thread that was removed no longer counts.
     pub async fn usage(&self, by: UsageGroup, since: Option<Timestamp>) -> Result<Vec<UsageTotal>> {
         let home = self.context.home.clone();
-        blocking(move || ledger::totals(&home, &by, since)).await
+        blocking(move || ledger::totals(&home, &by, None, since)).await
     }
 
     /// The running turn, or else the last one to run, with the `seq` after which its start comes.
@@ -75,7 +75,7 @@ impl Client {
         ThreadFiles { home: self.context.home.clone(), id: id.clone() }.blobs().join(&blob.id)
     }
 
-    pub(super) async fn state(&self, id: &ThreadId) -> Result<ThreadState> {
+    pub(crate) async fn state(&self, id: &ThreadId) -> Result<ThreadState> {
         let files = self.files(id)?;
         blocking(move || recovery::current_state(&files)).await
     }
@@ -95,16 +95,9 @@ fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     indexed.retain(|row| {
         home.thread(&row.id).exists() && !threads.iter().any(|live| live.id == row.id)
     });
-    threads.retain(|thread| passes(thread, filter));
+    threads.retain(|thread| filter.passes(thread));
     threads.extend(indexed);
-    threads.sort_by_key(|thread| Reverse(thread.prompted_at));
+    threads.sort_by_cached_key(|thread| Reverse(place(thread)));
     threads.truncate(filter.limit);
     Ok(threads)
-}
-
-fn passes(Thread { settings, .. }: &Thread, filter: &ThreadFilter) -> bool {
-    let folders = [settings.cwd.as_str(), settings.origin()].map(Path::new);
-    filter.cwd.as_deref().is_none_or(|cwd| folders.contains(&cwd))
-        && filter.archived.is_none_or(|archived| settings.archived == archived)
-        && (filter.delegates || settings.delegated_by.is_none())
 }

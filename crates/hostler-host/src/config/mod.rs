@@ -46,6 +46,7 @@ const KEYS: &[&str] = &[
     "default_provider",
     "default_mode",
     "max_mode",
+    "workspace_roots",
     "fallback",
     "background",
     "budget",
@@ -86,6 +87,8 @@ pub(crate) struct Config {
     pub default_provider: Option<String>,
     pub default_mode: Mode,
     pub max_mode: Mode,
+    /// Where the HTTP API may have agents work. `None` is anywhere.
+    pub workspace_roots: Option<Vec<PathBuf>>,
     /// For providers that have no chain of their own.
     pub fallback: Vec<String>,
     /// The default of detached turns, in the same form.
@@ -139,6 +142,7 @@ impl Config {
             default_provider: None,
             default_mode: Mode::Supervised,
             max_mode: Mode::Full,
+            workspace_roots: None,
             fallback: Vec::new(),
             background_provider: None,
             max_concurrent: None,
@@ -171,6 +175,7 @@ impl Config {
                 "prices" => config.prices = spending::prices(field)?,
                 "default_mode" => config.default_mode = mode(field)?,
                 "max_mode" => config.max_mode = mode(field)?,
+                "workspace_roots" => config.workspace_roots = Some(field.list(|it| it.path())?),
                 "pass_env" => config.pass_env = field.list(variable_glob)?,
                 "allow" => config.allow = field.list(rule)?,
                 "deny" => config.deny = field.list(rule)?,

@@ -98,6 +98,7 @@ impl Context {
         settings.options.key_env = given.key_env.or(settings.options.key_env.take());
         settings.model = chosen_model(options)?.or(settings.model.take());
         settings.options.model_options.extend(options.model_options.clone());
+        settings.options.model_options.retain(|_, value| !value.is_empty());
         Ok(())
     }
 }

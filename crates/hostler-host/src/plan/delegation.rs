@@ -22,6 +22,7 @@ pub(crate) struct Mandate {
     program: Option<PathBuf>,
     cwd: PathBuf,
     worktree: Option<Box<Worktree>>,
+    owner: Option<String>,
     widest_mode: Mode,
     /// What the delegator's own agent asks about.
     gates: Vec<Gate>,
@@ -50,6 +51,7 @@ impl Planner {
             program: self.program.clone(),
             cwd: PathBuf::from(&plan.settings.cwd),
             worktree: plan.settings.worktree.clone(),
+            owner: plan.settings.owner.clone(),
             widest_mode: without_plan(plan.policy.mode().clone()),
             gates: plan.declaration.capabilities.gates.clone(),
             delegator: Delegator::new(Some(thread.clone()), plan.child_depth()),
@@ -86,6 +88,7 @@ impl Mandate {
             program,
             cwd: cwd.to_owned(),
             worktree: None,
+            owner: None,
             widest_mode: without_plan(mode),
             gates: vec![Gate::Edits, Gate::Commands],
             delegator: Delegator::new(
@@ -154,6 +157,7 @@ impl Mandate {
         let inherits = self.options.has_parent && persona.is_none_or(|it| it.delegation.is_none());
         settings.delegation = inherits.then_some(true);
         settings.worktree.clone_from(&self.worktree);
+        settings.owner.clone_from(&self.owner);
         Ok((settings.with_delegated_by(self.delegator.clone()), options))
     }
 

@@ -15,6 +15,7 @@ mod route;
 mod selection;
 #[cfg(test)]
 mod tests;
+mod thread_terms;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -42,7 +43,7 @@ use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
 use crate::options::TurnOptions;
-use crate::policy::{Places, Policy, RULE_HINT, Rule};
+use crate::policy::{Places, Policy};
 use crate::prices::Pricing;
 use crate::registry::Registry;
 use crate::rotation::Rotation;
@@ -287,14 +288,7 @@ impl Context {
     /// The config, with the rules and variables that a turn adds.
     fn config_with(&self, options: &TurnOptions) -> Result<Config> {
         let mut config = self.config()?;
-        for (rules, texts) in
-            [(&mut config.allow, &options.allow), (&mut config.deny, &options.deny)]
-        {
-            for text in texts {
-                let bad = |why| mistake("bad_rule", format!("bad rule `{text}`: {why}"), RULE_HINT);
-                rules.push(Rule::parse(text).map_err(bad)?);
-            }
-        }
+        thread_terms::add_rules(&mut config, &options.allow, &options.deny)?;
         if options.budget.usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0) {
             return Err(Origin::flag("--budget-usd").error("not an amount", "give 0 or more"));
         }
@@ -320,6 +314,7 @@ impl Context {
         let mut config = self.config_with(options)?;
         let settings = self.choose(&config, cwd, current, options)?;
         config.apply_persona(&settings)?;
+        thread_terms::apply(&mut config, &settings)?;
         Ok((config, settings))
     }
 

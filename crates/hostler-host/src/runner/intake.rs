@@ -3,6 +3,7 @@
 //! A prompt that has to wait is planned twice: on arrival, to refuse it early, and when its turn comes, since the
 //! turns before it may have changed the thread. It changes the thread itself only then.
 
+use hostler_protocol::api::IfBusy;
 use hostler_protocol::{ErrorCategory, EventBody, Failure, TurnId, TurnOrigin, TurnStarted};
 use tokio::time::Instant;
 
@@ -29,6 +30,13 @@ pub(super) struct Arrival {
 }
 
 impl Arrival {
+    fn started(&self) -> TurnStarted {
+        TurnStarted::new(TurnOrigin::User)
+            .with_command_id(self.command_id.clone())
+            .with_actor(self.planner.options.actor.clone())
+            .with_metadata(self.planner.options.metadata.clone())
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         self.time.checked_add(self.planner.options.timeout?)
     }
@@ -40,6 +48,13 @@ impl Runner {
         submission: Submission,
         caller: &Caller,
     ) -> Result<Response> {
+        match submission.options.if_busy {
+            IfBusy::Reject if let Some(refusal) = self.refuse_if_busy() => return Ok(Err(refusal)),
+            IfBusy::Steer if self.turn_to_steer().is_some() => {
+                return self.steer(submission.text.unwrap_or_default(), submission.files, caller);
+            }
+            _ => {}
+        }
         if self.queue.len() >= MAX_WAITING_PROMPTS {
             let message = format!("the thread has {MAX_WAITING_PROMPTS} prompts waiting already");
             let refusal = Failure::new(ErrorCategory::Overloaded, message);
@@ -54,7 +69,7 @@ impl Runner {
         if self.assembler.work().turns.is_empty() && route.first.max_concurrent.is_none() {
             self.start_turn(None, arrival, route)?;
         } else {
-            let id = self.assembler.queue_turn(&arrival.command_id, arrival.text.as_deref());
+            let id = self.assembler.queue_turn(arrival.started().with_input(arrival.text.clone()));
             self.queue.push_back((id, arrival));
         }
         self.log()?;
@@ -142,7 +157,8 @@ impl Runner {
     }
 
     fn start_turn(&mut self, id: Option<TurnId>, arrival: Arrival, route: Route) -> Result<()> {
-        let Arrival { text, files, planner, command_id, time, .. } = arrival;
+        let started = arrival.started();
+        let Arrival { text, files, planner, time, .. } = arrival;
         let Route { first: plan, fallbacks, notices } = route;
         let current = self.journal.thread()?.settings;
         let settings = plan.settings.clone().with_title(current.title.clone().or(text.clone()));
@@ -153,7 +169,6 @@ impl Runner {
             Some(text) => Task::Prompt(Input::store(text, files, &self.journal)?),
             None => Task::Compact,
         };
-        let started = TurnStarted::new(TurnOrigin::User).with_command_id(command_id);
         self.open_turn(id, started, task, time)?;
         for notice in plan.turn_notices.iter().chain(&notices) {
             self.assembler.emit_in_turn(EventBody::Notice(notice.clone()));

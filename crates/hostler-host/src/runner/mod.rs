@@ -236,6 +236,8 @@ impl Runner {
             Order::Rename(title) => self.update_thread(|it| it.title = Some(title))?,
             Order::SetArchived(archived) => self.update_thread(|it| it.archived = archived)?,
             Order::ResetProvider => self.update_thread(|it| crate::plan::set_provider(it, ""))?,
+            Order::Change { change, chosen } => self.change_thread(*change, chosen, &caller)?,
+            Order::LeaveIfIdle => self.leave_if_idle(),
             Order::Rewind(rewind) => self.rewind(rewind, &caller)?,
             Order::Leave => {
                 self.leave(Outcome::Cancelled);

@@ -38,17 +38,23 @@ impl Runner {
         self.give_receipt(caller, receipt)
     }
 
+    pub(super) fn turn_to_steer(&self) -> Option<&Turn> {
+        self.turn.as_ref().filter(|turn| {
+            let is_ending = matches!(
+                turn.phase,
+                Phase::Cancelling(..)
+                    | Phase::Cancelled(_)
+                    | Phase::Closing(_)
+                    | Phase::Recalling(_)
+            );
+            !is_ending && !matches!(turn.task, Task::Compact)
+        })
+    }
+
     fn check_steer(&self, files: &[Upload]) -> Result<()> {
-        let (Some(turn), Some(plan)) = (&self.turn, self.own_plan()) else {
+        let (Some(turn), Some(plan)) = (self.turn_to_steer(), self.own_plan()) else {
             return Err(nothing_to_steer());
         };
-        let is_ending = matches!(
-            turn.phase,
-            Phase::Cancelling(..) | Phase::Cancelled(_) | Phase::Closing(_) | Phase::Recalling(_)
-        );
-        if is_ending || matches!(turn.task, Task::Compact) {
-            return Err(nothing_to_steer());
-        }
         if turn.steers.len() >= MAX_WAITING_STEERS {
             let message =
                 format!("the agent has not yet taken {MAX_WAITING_STEERS} earlier steers");

@@ -1,10 +1,13 @@
 //! Changes to the thread itself, outside any turn.
 
+use hostler_protocol::api::ThreadChange;
 use hostler_protocol::{EventBody, Failure, ThreadRewound, ThreadSettings};
 
 use super::Runner;
+use super::intake::own_descendant;
 use super::server::Caller;
 use crate::error::{Result, mistake, thread_busy};
+use crate::labels;
 use crate::store::{Branch, Receipt, Record};
 use crate::wire::{Response, Rewind};
 
@@ -30,6 +33,47 @@ impl Runner {
         Ok(Ok(None))
     }
 
+    pub(super) fn change_thread(
+        &mut self,
+        change: ThreadChange,
+        chosen: Option<Box<ThreadSettings>>,
+        caller: &Caller,
+    ) -> Result<Response> {
+        let mut settings = self.journal.thread()?.settings;
+        if let Some(chosen) = chosen {
+            if let Some(refusal) = self.refuse_if_busy() {
+                return Ok(Err(refusal));
+            }
+            if caller.is_descendant && chosen.mode.is_wider_than(&settings.mode) {
+                return Ok(Err(own_descendant("widen its own permissions")));
+            }
+            (settings.provider, settings.model) = (chosen.provider, chosen.model);
+            (settings.options, settings.mode) = (chosen.options, chosen.mode);
+        }
+        settings.title = change.title.or(settings.title);
+        settings.archived = change.archived.unwrap_or(settings.archived);
+        settings.owner = change.owner.or(settings.owner).filter(|owner| !owner.is_empty());
+        for (key, value) in change.metadata.unwrap_or_default() {
+            match value.is_null() {
+                true => settings.metadata.shift_remove(&key),
+                false => settings.metadata.insert(key, value),
+            };
+        }
+        match labels::check("metadata", &settings.metadata) {
+            Ok(()) => self.update_thread(|it| *it = settings),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    pub(super) fn leave_if_idle(&mut self) -> Response {
+        let work = self.assembler.work();
+        if !(work.turns.is_empty() && work.items.is_empty() && work.requests.is_empty()) {
+            return Err(thread_busy(&self.journal.files().id));
+        }
+        self.is_leaving = true;
+        Ok(None)
+    }
+
     pub(super) fn rewind(&mut self, rewind: Rewind, caller: &Caller) -> Result<Response> {
         let Rewind { to, dropped, from_seq } = rewind;
         let state = self.journal.state();
@@ -53,7 +97,7 @@ impl Runner {
         self.give_receipt(caller, Receipt::Rewound)
     }
 
-    fn refuse_if_busy(&self) -> Option<Box<Failure>> {
+    pub(super) fn refuse_if_busy(&self) -> Option<Box<Failure>> {
         let is_busy = !self.assembler.work().turns.is_empty();
         is_busy.then(|| thread_busy(&self.journal.files().id))
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use hostler_protocol::{Thread, ThreadId};
+use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
 
 use super::{ThreadFiles, ThreadState, ledger};
@@ -44,13 +45,19 @@ pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     let by_users = if filter.delegates { "" } else { "AND json ->> 'delegated_by' IS NULL" };
     let query = format!(
         "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
-         ORDER BY prompted_at DESC LIMIT ?3"
+         AND prompted_at <= ?3 ORDER BY prompted_at DESC, id DESC"
     );
-    let values = params![cwd, filter.archived, i64::try_from(filter.limit).unwrap_or(i64::MAX)];
-    let rows: Vec<String> = with_index(home, |index| {
-        index.prepare(&query)?.query_map(values, |row| row.get(0))?.collect()
-    })?;
-    rows.iter().map(|json| serde_json::from_str(json).doing("read the index")).collect()
+    let values = params![cwd, filter.archived, filter.past.as_ref().map_or(i64::MAX, |it| it.0)];
+    let read = |row: &rusqlite::Row| {
+        serde_json::from_str::<Thread>(row.get_ref(0)?.as_str()?)
+            .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
+    };
+    with_index(home, |index| {
+        let mut statement = index.prepare(&query)?;
+        let rows = statement.query_map(values, read)?;
+        let wanted = rows.filter(|row| row.as_ref().map_or(true, |thread| filter.passes(thread)));
+        wanted.take(filter.limit).collect()
+    })
 }
 
 /// The ids that name the entries of `folder`; none if it is missing.

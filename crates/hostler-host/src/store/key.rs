@@ -25,9 +25,7 @@ impl ThreadKey {
             let message = format!("the thread key has {} bytes", key.len());
             return Err(mistake("bad_thread_key", message, "give one of 1 byte to 4 KiB"));
         }
-        let hash = digest(&SHA256, key.as_bytes());
-        let name: String = hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { home: home.clone(), file: home.keys().join(name) })
+        Ok(Self { home: home.clone(), file: home.keys().join(hash(key)) })
     }
 
     /// While it is held, nobody else gives the key to a thread.
@@ -67,4 +65,8 @@ impl ThreadKey {
             std::fs::remove_file(&self.file).ok();
         }
     }
+}
+
+pub(super) fn hash(text: &str) -> String {
+    digest(&SHA256, text.as_bytes()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

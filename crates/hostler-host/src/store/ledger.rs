@@ -67,31 +67,42 @@ pub(super) fn catch_up(index: &Connection, home: &Home, thread: &Thread) -> rusq
 pub(crate) fn totals(
     home: &Home,
     by: &UsageGroup,
+    split: Option<&UsageGroup>,
     since: Option<Timestamp>,
 ) -> Result<Vec<UsageTotal>> {
     if !home.threads().exists() {
         return Ok(Vec::new());
     }
     catch_up_with_live_threads(home)?;
-    let zone = jiff::tz::TimeZone::system();
-    let (mut totals, mut counted) = (BTreeMap::new(), HashSet::new());
-    for row in rows(home, since)?.into_iter().filter(|row| row.seq > 0) {
+    let rows = rows(home, since)?;
+    add_up(rows.iter().filter(|row| row.seq > 0).collect(), by, split)
+}
+
+fn add_up(rows: Vec<&Row>, by: &UsageGroup, split: Option<&UsageGroup>) -> Result<Vec<UsageTotal>> {
+    let (zone, mut groups) = (jiff::tz::TimeZone::system(), BTreeMap::<_, Vec<_>>::new());
+    for row in rows {
         let key = match by {
-            UsageGroup::Provider => Some(row.provider),
-            UsageGroup::Model => row.model,
+            UsageGroup::Provider => Some(row.provider.clone()),
+            UsageGroup::Model => row.model.clone(),
             UsageGroup::Thread => Some(row.thread.clone()),
             _ => jiff::Timestamp::from_millisecond(row.time)
                 .ok()
                 .map(|it| zone.to_datetime(it).date().to_string()),
         };
-        let (latest, total) =
-            totals.entry(key.clone()).or_insert_with(|| (row.time, UsageTotal::new(key.clone())));
-        *latest = row.time.max(*latest);
-        total.turns += u64::from(counted.insert((key, row.thread, row.seq)));
-        total.duration_ms = total.duration_ms.saturating_add(row.duration_ms.cast_unsigned());
-        total.usage.add(&serde_json::from_str(&row.usage).doing("read the index")?);
+        groups.entry(key).or_default().push(row);
     }
-    let mut totals: Vec<_> = totals.into_values().collect();
+    let mut totals = Vec::new();
+    for (key, rows) in groups {
+        let (mut total, mut counted) = (UsageTotal::new(key), HashSet::new());
+        for row in &rows {
+            total.turns += u64::from(counted.insert((&row.thread, row.seq)));
+            total.duration_ms = total.duration_ms.saturating_add(row.duration_ms.cast_unsigned());
+            total.usage.add(&serde_json::from_str(&row.usage).doing("read the index")?);
+        }
+        let latest = rows.iter().map(|row| row.time).max();
+        total.parts = split.map_or(Ok(Vec::new()), |split| add_up(rows.clone(), split, None))?;
+        totals.push((latest, total));
+    }
     match by {
         UsageGroup::Provider | UsageGroup::Model => totals.sort_by_key(|(_, it)| it.usage.tokens()),
         _ => totals.sort_by_key(|(latest, _)| *latest),

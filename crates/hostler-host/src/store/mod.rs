@@ -9,7 +9,9 @@ mod journal;
 mod key;
 pub(crate) mod ledger;
 mod lock;
+mod memo;
 pub(crate) mod own_sessions;
+mod raw;
 mod reader;
 mod record;
 pub(crate) mod rests;
@@ -17,6 +19,7 @@ pub(crate) mod slim;
 pub(crate) mod slots;
 mod state;
 pub(crate) mod state_file;
+pub(crate) mod timeline;
 mod underway;
 mod work;
 
@@ -26,6 +29,8 @@ pub(crate) use gauge::{Gauge, Gauges};
 pub(crate) use journal::Journal;
 pub(crate) use key::ThreadKey;
 pub(crate) use lock::Lock;
+pub(crate) use memo::Memo;
+pub use raw::RawEvent;
 pub(crate) use reader::LogReader;
 pub use reader::Logged;
 pub(crate) use record::Record;
@@ -68,6 +73,11 @@ impl ThreadFiles {
     /// What providers keep of the thread, such as a model's own form of the conversation.
     pub(crate) fn native(&self) -> PathBuf {
         self.folder().join("native")
+    }
+
+    /// Outside the thread's folder, which no agent may read.
+    pub(crate) fn uploads(&self) -> PathBuf {
+        self.home.state.join("uploads").join(self.id.as_str())
     }
 
     /// Exists from before the log is written until the index has caught up.

@@ -1,6 +1,7 @@
 //! Reads a log that may be growing. It needs no lock, since only whole lines count and a file's lines never change.
 
 use std::io::ErrorKind;
+use std::ops::ControlFlow;
 use std::os::unix::fs::MetadataExt;
 
 use fs_err::File;
@@ -9,7 +10,7 @@ use hostler_protocol::Event;
 use serde::Deserialize;
 
 use super::record::{CHECKPOINT_PREFIX, FORMAT, RECORD_PREFIX, Versioned};
-use super::{Record, ThreadFiles, ThreadState};
+use super::{RawEvent, Record, ThreadFiles, ThreadState};
 use crate::error::{Doing, Result};
 
 const BLOCK_BYTES: usize = 64 << 10;
@@ -103,6 +104,47 @@ impl LogReader {
             }
         }
         Ok(None)
+    }
+
+    /// Shows `visit` the events that are written so far, until it breaks off. True if it did.
+    pub(crate) fn scan(
+        &mut self,
+        mut visit: impl FnMut(RawEvent) -> ControlFlow<()>,
+    ) -> Result<bool> {
+        let after = self.after;
+        while let Some(line) = self.next_raw()? {
+            if RawEvent::of(line).is_some_and(|raw| raw.seq > after && visit(raw).is_break()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Shows `visit` the events up to `seq`, latest first, until it breaks off.
+    pub(crate) fn scan_back(
+        files: &ThreadFiles,
+        seq: u64,
+        mut visit: impl FnMut(RawEvent) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let mut reader = Self::after(files, seq)?;
+        reader.scan(|_| ControlFlow::Break(()))?;
+        // `rest` is the end of a line that starts before `end`.
+        let (mut end, mut rest) = (reader.position(), Vec::new());
+        while end > 0 {
+            let start = end.saturating_sub(BLOCK_BYTES.max(rest.len()) as u64);
+            let mut block = vec![0; (end - start) as usize];
+            reader.file.read_exact_at(&mut block, start).doing("read the log")?;
+            block.append(&mut rest);
+            let first = if start == 0 { Some(0) } else { memchr::memchr(b'\n', &block) };
+            let first = first.unwrap_or(block.len());
+            let events = block[first..].rsplit(|byte| *byte == b'\n').filter_map(RawEvent::of);
+            if events.filter(|raw| raw.seq <= seq).try_for_each(&mut visit).is_break() {
+                break;
+            }
+            block.truncate(first);
+            (end, rest) = (start, block);
+        }
+        Ok(())
     }
 
     pub(super) fn next_line(&mut self) -> Result<Option<Line>> {

@@ -138,6 +138,10 @@ impl ThreadState {
         Some(thread)
     }
 
+    pub(crate) fn last_seq(&self) -> u64 {
+        self.thread.as_ref().map_or(0, |thread| thread.last_seq)
+    }
+
     /// Of the turns that have ended.
     pub(crate) fn usage(&self) -> Usage {
         self.thread.as_ref().map(|thread| thread.usage.clone()).unwrap_or_default()
@@ -181,7 +185,7 @@ impl ThreadState {
         }
     }
 
-    pub(super) fn apply_event(&mut self, event: &Event) {
+    pub(crate) fn apply_event(&mut self, event: &Event) {
         self.next_seq = event.seq.saturating_add(1);
         if let EventBody::ThreadCreated(settings) = &event.body {
             self.thread = Some(Thread::new(event.thread.clone(), settings.clone(), event.time));

@@ -74,6 +74,8 @@ pub(super) enum Command {
     Trust(TrustArgs),
     /// Watch a scripted model fix a bug; needs no agent, key or network
     Demo,
+    /// Serve the HTTP API
+    Serve(super::serve::ServeArgs),
     /// Offer the tools of delegation to an MCP client, on stdin and stdout
     Mcp(super::mcp::McpArgs),
     /// Serve a scripted model on loopback, to test without an account

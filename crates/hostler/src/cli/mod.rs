@@ -21,6 +21,7 @@ mod present;
 mod prune;
 mod run;
 mod secret;
+mod serve;
 mod signals;
 mod terminal;
 mod usage;
@@ -125,6 +126,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Secret(command) => secret::execute(context, command).await?,
+        Command::Serve(args) => serve::serve(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,
         Command::Completions { .. } | Command::Man => {}
         // They may have no home, so `execute` has dealt with them.

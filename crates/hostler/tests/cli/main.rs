@@ -22,6 +22,7 @@ mod prune;
 mod queue;
 mod rotation;
 mod secrets;
+mod serve;
 mod soak;
 mod spending;
 #[path = "../support/mod.rs"]

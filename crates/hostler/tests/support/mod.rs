@@ -2,6 +2,8 @@
 
 mod output;
 mod process;
+#[allow(dead_code, reason = "each suite uses a part")]
+pub(crate) mod server;
 
 use std::fs;
 use std::os::unix::process::CommandExt;

@@ -1,0 +1,4 @@
+//! `hostler serve`.
+
+mod spec;
+mod turns;
