@@ -243,11 +243,14 @@ impl Client {
 
     /// Carries out an order, starting a runner for it if there is none.
     async fn order(&self, id: &ThreadId, order: Order) -> Result<()> {
-        self.deliver(Call::new(self.files(id)?, order)).await.map(drop)
+        let call = Call::new(self.files(id)?, order);
+        call.send(Some((&self.launcher, &self.context.registry))).await.map(drop)
     }
 
-    pub(crate) async fn deliver(&self, call: Call) -> Result<Option<Receipt>> {
-        let sent = call.send(Some((&self.launcher, &self.context.registry))).await?;
+    /// For a prompt that is detached, and so needs no lease.
+    pub(crate) async fn deliver(&self, id: &ThreadId, call: &Call) -> Result<Option<Receipt>> {
+        let launcher = Some((&self.launcher, &self.context.registry));
+        let sent = self.send_rejoining(id, call, launcher).await?;
         Ok(sent.and_then(|(receipt, _)| receipt))
     }
 

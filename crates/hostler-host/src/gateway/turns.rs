@@ -161,7 +161,7 @@ impl Gateway {
             self.client.submission(id, &thread.settings, Some(&text), &options).await?;
         let _seat = self.admission.admit(&files).await?;
         let call = Call::new(files, Order::Prompt(submission.into())).with_id(command_id);
-        match self.client.deliver(call).await? {
+        match self.client.deliver(id, &call).await? {
             Some(Receipt::Accepted { turn, after }) => {
                 Ok(TurnAccepted::new(thread.id, turn, after))
             }
