@@ -120,14 +120,14 @@ fn mcp_servers_serve(stage: Stage) {
 fn a_persistent_pi_serves_turns_a_cancel_and_a_compaction() {
     let stage = pi("pi-rpc");
     let thread = stage.warm_turn(&["MARK-one [[say MARK-one]]"]).thread().to_owned();
-    stage.detach(&["--thread", &thread, "[[stream 600 100]]"]);
-    stage.spawn(&["attach", "--json", &thread]).await_event(|it| it["type"] == "item.delta");
-    stage.hostler(&["cancel", &thread]).exits(0);
-    assert_eq!(stage.warm_turn(&["--thread", &thread, "[[recall]]"]).text(), "MARK-one");
-    assert_eq!(stage.log(&thread).of("session.started").len(), 1);
     let events = stage.hostler(&["compact", "--json", &thread]).exits(0).events();
     assert_eq!(events.item("compaction")["status"], "completed");
     assert_eq!(stage.capabilities()["controls"]["compact"], "native");
+    stage.detach(&["--thread", &thread, "[[stream 600 100]]"]);
+    stage.spawn(&["attach", "--json", &thread]).await_event(|it| it["type"] == "item.delta");
+    stage.hostler(&["cancel", &thread]).exits(0);
+    let next = stage.warm_turn(&["--thread", &thread, "[[recall]]"]);
+    assert_eq!((next.text(), next.of("session.started").len()), ("MARK-one", 0));
     assert!(stage.log(&thread).of("provider.unhandled").is_empty());
 }
 
