@@ -49,6 +49,11 @@ impl Home {
         self.state.join("grants.json")
     }
 
+    /// The installed plugins, and what the user allowed them.
+    pub(crate) fn plugins(&self) -> PathBuf {
+        self.state.join("plugins")
+    }
+
     pub(crate) fn secrets_file(&self) -> PathBuf {
         self.state.join("secrets.json")
     }
@@ -121,6 +126,7 @@ impl Home {
             self.trust_file(),
             self.grants_file(),
             self.secrets_file(),
+            self.plugins(),
             self.cache(),
             self.token_file(),
             self.idempotency_keys(),

@@ -100,7 +100,7 @@ impl Writer {
             return Ok(());
         };
         let branch = Some(Branch::Imported);
-        let session = HeldSession { resume, holds_through, left_at: None, branch };
+        let session = HeldSession { resume, holds_through, left_at: None, branch, store: None };
         let provider = self.journal.thread()?.settings.provider;
         self.journal.record(Record::Session { provider, session })
     }

@@ -15,6 +15,7 @@ mod item;
 mod limits;
 mod model;
 mod persona;
+mod plugin;
 mod provider;
 mod request;
 mod session;
@@ -43,6 +44,9 @@ pub use model::{
     Tone,
 };
 pub use persona::PersonaInfo;
+pub use plugin::{
+    PluginInfo, PluginProblem, PluginProgram, PluginProvider, PluginSetting, SettingType,
+};
 pub use provider::{
     Check, CheckOutcome, CheckSubject, Diagnosis, ProviderConfig, ProviderInfo, ProviderStatus,
 };

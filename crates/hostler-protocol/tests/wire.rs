@@ -20,6 +20,7 @@ fn committed_schemas_are_fresh() {
         ("limits", schema_for!(ProviderLimits)),
         ("models", schema_for!(ModelList)),
         ("persona", schema_for!(hostler_protocol::PersonaInfo)),
+        ("plugin", schema_for!(hostler_protocol::PluginInfo)),
         ("provider", schema_for!(ProviderInfo)),
         ("provider-config", schema_for!(ProviderConfig)),
         ("session", schema_for!(hostler_protocol::PastSession)),

@@ -10,8 +10,8 @@ mod scripted;
 use hostler_agents::{Acp, Bridge, Claude, Codex, Lines, Pi, Remote};
 pub use hostler_host::{
     Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
-    NewProvider, OnRequest, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step, ThreadFilter,
-    TurnOptions, runner_main,
+    NewProvider, OnRequest, PluginReview, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step,
+    ThreadFilter, TurnOptions, runner_main,
 };
 pub use hostler_host::{Pruned, Skipped};
 use hostler_models::{Api, Endpoint};

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use hostler_protocol::Control;
+use hostler_protocol::{Control, ErrorCategory, Failure};
 use hostler_provider::{Environment, Identity, Program};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -13,12 +13,14 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use super::cache::{self, Slot};
 use super::query::{Errand, patience};
 use super::side_by_side;
-use crate::config::{Config, Profile};
+use crate::config::{Config, Profile, Text};
 use crate::error::{Result, mistake};
 use crate::plan::{Context, locate_program};
 
 const FRESH_FOR: Duration = Duration::from_secs(60);
 const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// For a program that is not the user's own choice.
+const CONSENTED_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// How long output is read after an exit, when a grandchild holds the pipes open.
 const DRAIN: Duration = Duration::from_millis(200);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
@@ -116,6 +118,26 @@ impl Context {
         Ok(())
     }
 
+    /// Tells a program that was just allowed from its namesake. It gets none of the provider's secrets for that.
+    pub(crate) async fn require_identity(&self, config: &Config, profile: &Profile) -> Result<()> {
+        let mut profile = Profile { disabled_by: None, ..profile.clone() };
+        profile.env.retain(|_, text| matches!(text.value, Text::Literal(_)));
+        locate_program(&profile, &self.env)?;
+        let Some(probe) = self.probe(config, &profile) else { return Ok(()) };
+        let (Probed::Namesake(why) | Probed::Failed(why)) = self.ask(config, &probe, true).await
+        else {
+            return Ok(());
+        };
+        let failure = Failure::new(
+            ErrorCategory::NotInstalled,
+            format!("the program of `{}` failed its identity check: {why}", profile.name),
+        );
+        Err(failure
+            .with_code("wrong_program".to_owned())
+            .with_hint("put the right one first on PATH".to_owned())
+            .into())
+    }
+
     async fn ask(&self, config: &Config, probe: &Probe<'_>, refresh: bool) -> Probed {
         if let Some(entry) =
             probe.slot.read().filter(|it| !refresh && it.is_younger_than(FRESH_FOR))
@@ -136,7 +158,14 @@ impl Context {
 }
 
 async fn identify(probe: &Probe<'_>, errand: &Errand) -> Probed {
-    let limit = patience(probe.profile, TIME_LIMIT);
+    let limit = patience(
+        probe.profile,
+        if probe.profile.plugin.is_some() && probe.profile.consent.is_some() {
+            CONSENTED_TIME_LIMIT
+        } else {
+            TIME_LIMIT
+        },
+    );
     let asked = format!("`{}`", errand.redact(&probe.command.join(" ")));
     let (succeeded, output) = match tokio::time::timeout(limit, run(probe, errand)).await {
         Ok(Ok(ended)) => ended,

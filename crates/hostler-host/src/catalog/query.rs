@@ -150,11 +150,12 @@ impl Context {
         let modes = &profile.declaration.capabilities.modes;
         let mode = modes.iter().find(|mode| **mode == Mode::Supervised).or(modes.first());
         let mode = mode.cloned().unwrap_or(Mode::Supervised);
-        let setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
+        let mut setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
             .with_command(start.command.clone())
             .with_env(errand.env.clone())
             .with_key(key);
         let pick = |report| pick(errand.clean_answer(report));
+        profile.plugin.iter().for_each(|plugin| plugin.add_options(&mut setup.options));
         let answer = converse(profile, complete(setup), errand.children(), pick).await;
         let answer = answer.map_err(|failure| errand.clean(failure));
         errand.finish().await;

@@ -8,6 +8,7 @@ mod diff;
 mod events;
 mod import;
 pub(crate) mod link;
+mod plugins;
 mod prune;
 mod rejoin;
 mod removal;

@@ -11,6 +11,7 @@ use super::values::suggest;
 use crate::error::{Result, mistake};
 use crate::home::Home;
 use crate::plan::Context;
+use crate::plugin::Plugin;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
@@ -34,6 +35,8 @@ pub(super) struct Source<'a> {
     pub user_home: Option<&'a Path>,
     pub home: &'a Home,
     pub author: Author,
+    /// Set for the providers in a plugin's manifest.
+    pub plugin: Option<&'a Plugin>,
 }
 
 /// Who wrote a config's text. Only the user's has lines that can be looked up.
@@ -53,6 +56,7 @@ impl<'a> Source<'a> {
             user_home: context.user_home(),
             home: &context.home,
             author: Author::User,
+            plugin: None,
         }
     }
 

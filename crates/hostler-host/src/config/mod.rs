@@ -4,10 +4,13 @@ mod add;
 mod continuity;
 mod delegation;
 mod field;
+mod manifest;
 mod mcp;
 mod models;
 mod persona;
+mod plugins;
 mod profile;
+mod restrictions;
 mod row;
 mod show;
 mod spending;
@@ -27,17 +30,21 @@ pub use self::add::NewProvider;
 pub(crate) use self::delegation::Delegation;
 pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
+pub(crate) use self::manifest::{read_manifest, reason_of};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::persona::Persona;
+pub(crate) use self::plugins::LoadedPlugin;
 pub(crate) use self::profile::Profile;
+pub(crate) use self::show::table as provider_table;
 pub(crate) use self::spending::Budgets;
 pub(crate) use self::switch::set_enabled;
 pub(crate) use self::table::{Given, KeySource, Text};
 use self::table::{Table, Tables, variable_glob};
 use self::values::{check_mode, read_text, suggest};
 use crate::error::{Result, mistake};
-use crate::home::Home;
+use crate::plan::Context;
+use crate::plugin::Shelf;
 use crate::policy::{RULE_HINT, Rule};
 use crate::prices::Rates;
 use crate::registry::Registry;
@@ -107,21 +114,16 @@ pub(crate) struct Config {
     pub skill_folders: Vec<PathBuf>,
     pub mcp_servers: Vec<McpTable>,
     pub personas: Vec<Persona>,
+    pub plugins: Vec<LoadedPlugin>,
     /// In the order in which the default is chosen.
     pub profiles: Vec<Profile>,
 }
 
 impl Config {
-    /// `path` is absolute.
-    pub(crate) fn load(
-        path: &Path,
-        must_exist: bool,
-        registry: &Registry,
-        home: &Home,
-        user_home: Option<&Path>,
-    ) -> Result<Self> {
-        let text = Self::read(path, must_exist)?;
-        Self::parse(&Source { path, text: &text, user_home, home, author: Author::User }, registry)
+    pub(crate) fn load(context: &Context, shelf: &Shelf) -> Result<Self> {
+        let path = context.config_path()?;
+        let text = Self::read(&path, context.config_file.is_some())?;
+        Self::parse_with(&Source::of_user(context, &path, &text), &context.registry, shelf)
     }
 
     fn read(path: &Path, must_exist: bool) -> Result<String> {
@@ -137,6 +139,10 @@ impl Config {
     }
 
     fn parse(source: &Source, registry: &Registry) -> Result<Self> {
+        Self::parse_with(source, registry, &Shelf::load(source.home)?)
+    }
+
+    fn parse_with(source: &Source, registry: &Registry, shelf: &Shelf) -> Result<Self> {
         let mut config = Self {
             path: source.path.to_owned(),
             default_provider: None,
@@ -157,11 +163,14 @@ impl Config {
             skill_folders: Vec::new(),
             mcp_servers: Vec::new(),
             personas: Vec::new(),
+            plugins: Vec::new(),
             profiles: Vec::new(),
         };
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
         let mut shipped = shipped_tables(source, registry)?;
+        config.plugins =
+            plugins::load_all(&Field::root(source, &root), registry, shelf, &mut shipped)?;
         let (mut tables, mut default_provider, mut fallback) = (Vec::new(), None, Vec::new());
         let mut servers = Vec::new();
         for field in &fields {
@@ -200,7 +209,7 @@ impl Config {
             }
         }
         tables.append(&mut shipped);
-        config.profiles = profile::resolve_all(registry, &tables)?;
+        config.profiles = profile::resolve_all(registry, &tables, &mut config.plugins)?;
         config.default_provider =
             default_provider.map(|it| config.check_choice(&it)).transpose()?;
         config.fallback =

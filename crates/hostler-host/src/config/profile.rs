@@ -9,11 +9,13 @@ use hostler_protocol::ModelInfo;
 use hostler_provider::{Declaration, Program};
 use serde_json::Value;
 
+use super::plugins::{self, LoadedPlugin};
 use super::table::{Given, KeySource, Table, Tables, Text};
 use super::values::{mention, suggest};
 use super::{Origin, ThinkingSetting};
 use crate::consent::Consent;
 use crate::error::Result;
+use crate::plugin::Plugin;
 use crate::registry::{Kind, Registry};
 use crate::rotation::Rotation;
 
@@ -29,6 +31,8 @@ pub(crate) struct Profile {
     pub command: Vec<String>,
     /// For a `command` that is not the user's own.
     pub consent: Option<Arc<Consent>>,
+    /// The plugin that it or a parent came from.
+    pub plugin: Option<Arc<Plugin>>,
     /// Itself or a parent, if that has `enabled = false`.
     pub disabled_by: Option<String>,
     pub base_url: Option<Given<Text>>,
@@ -68,6 +72,7 @@ impl Profile {
                 _ => Vec::new(),
             },
             consent: None,
+            plugin: None,
             disabled_by: None,
             base_url: None,
             key: None,
@@ -207,14 +212,22 @@ impl Profile {
 }
 
 /// The built-in providers, then those of the tables.
-pub(super) fn resolve_all(registry: &Registry, tables: &Tables) -> Result<Vec<Profile>> {
+pub(super) fn resolve_all(
+    registry: &Registry,
+    tables: &Tables,
+    plugins: &mut [LoadedPlugin],
+) -> Result<Vec<Profile>> {
     let built_in = registry.kinds().filter(|kind| kind.is_built_in());
     let mut profiles: Vec<_> = built_in.map(Profile::of).collect();
     for (name, table) in tables {
         let profile = match resolve(registry, tables, name, table, &mut Vec::new()) {
             // The user has made something else of its parent, and must not be blamed for a table of ours.
             Err(_) if table.value.is_shipped && has_users_parent(tables, &table.value) => continue,
-            resolved => resolved?,
+            Err(failure) => {
+                plugins::blame(plugins, name, &table.value, failure)?;
+                continue;
+            }
+            Ok(profile) => profile,
         };
         match profiles.iter_mut().find(|built_in| built_in.name == *name) {
             Some(built_in) => *built_in = profile,
@@ -253,7 +266,9 @@ fn resolve<'a>(
             origin.error(problem, suggest(name, kinds()))
         })?),
     };
+    profile.join_plugin(table);
     profile.apply(name, table)?;
+    profile.follow_plugin();
     if profile.command.is_empty() && profile.declaration.program == Program::Configured {
         let problem = format!("the kind `{}` needs a `command`", profile.kind.name);
         return Err(origin.error(problem, r#"add one, like command = ["my-agent", "--flag"]"#));

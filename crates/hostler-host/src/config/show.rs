@@ -22,6 +22,7 @@ impl Profile {
             declaration,
             command,
             consent: _,
+            plugin: _,
             disabled_by,
             base_url,
             key,
@@ -98,7 +99,7 @@ impl Profile {
 }
 
 /// `[providers.NAME]`, with those of `keys` that hold something.
-pub(super) fn table(name: &str, keys: &Value) -> String {
+pub(crate) fn table(name: &str, keys: &Value) -> String {
     let entries = keys.as_object().into_iter().flatten();
     let entries = entries.filter_map(|(key, value)| Some((key, to_toml(value)?)));
     let provider: Table = entries.filter(|(_, value)| !is_empty(value)).collect();

@@ -10,7 +10,7 @@ use super::Config;
 use super::add::{encoded_like, lock_folder};
 use super::field::Source;
 use crate::error::{Doing, Result};
-use crate::plan::{Context, profile};
+use crate::plan::{Context, profile, require_plugin_on};
 use crate::store::state_file;
 
 const WHAT: &str = "change the config file";
@@ -21,7 +21,9 @@ pub(crate) fn set_enabled(context: &Context, name: &str, enabled: bool) -> Resul
     let old = Config::read(path, false)?;
     let holds = |text: &str| -> Result<bool> {
         let config = Config::parse(&Source::of_user(context, path, text), &context.registry)?;
-        Ok(profile(&config, name)?.disabled_by.is_none() == enabled)
+        let profile = profile(&config, name)?;
+        require_plugin_on(profile)?;
+        Ok(profile.disabled_by.is_none() == enabled)
     };
     if holds(&old)? {
         return Ok(());

@@ -15,6 +15,7 @@ use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
 use crate::consent::Consent;
 use crate::error::Result;
+use crate::plugin::Plugin;
 use crate::registry::{NAME_HINT, Registry, is_provider_name};
 use crate::secrets::{SecretPlace, Secrets};
 
@@ -105,6 +106,10 @@ pub(super) type Tables = Vec<(String, Given<Table>)>;
 pub(super) struct Table {
     /// The user has changed nothing in it.
     pub is_shipped: bool,
+    /// The plugin whose manifest has it.
+    pub plugin: Option<Arc<Plugin>>,
+    /// The user has a table that changes this one.
+    pub is_overridden: bool,
     pub kind: Option<Given<String>>,
     pub extends: Option<Given<String>>,
     pub command: Option<Given<Vec<String>>>,
@@ -149,6 +154,7 @@ impl Table {
         let fields = provider.table()?;
         let has = |names: [&str; 2]| fields.iter().any(|field| names.contains(&field.name));
         let mut table = shipped.filter(|_| !has(["kind", "extends"])).unwrap_or_default();
+        table.is_overridden = table.plugin.is_some();
         table.is_shipped = provider.source.author == Author::Hostler;
         if has(["models", "models_url"]) {
             (table.models, table.models_url) = (None, None);
@@ -238,6 +244,7 @@ pub(super) fn text(field: &Field) -> Result<Text> {
     }
     let source = |inner: &Field| match inner.name {
         "env" => check_variable(&inner.text()?, &inner.origin()).map(Text::Variable),
+        _ if inner.source.plugin.is_some() => setting(inner),
         "secret" => secret(inner).map(Text::Secret),
         _ => Err(inner.unknown(&["env", "secret"])),
     };
@@ -252,6 +259,22 @@ pub(super) fn text(field: &Field) -> Result<Text> {
 fn secret(field: &Field) -> Result<SecretPlace> {
     let place = Secrets::of(field.source.home).named(&field.text()?);
     place.map_err(|bad| field.error(bad.message, bad.hint.unwrap_or_default()))
+}
+
+/// All that a plugin has in place of the user's secrets, files and commands.
+fn setting(field: &Field) -> Result<Text> {
+    let plugin = field.source.plugin.filter(|_| field.name == "setting").ok_or_else(|| {
+        field.error(
+            "a plugin cannot read this",
+            r#"declare a setting, and write { setting = "NAME" }"#,
+        )
+    })?;
+    let name = field.text()?;
+    let unknown = || field.error("the plugin has no such setting", "declare it under [settings]");
+    Ok(match &plugin.setting(&name).ok_or_else(unknown)?.value {
+        Some(value) => Text::Literal(value.clone()),
+        None => Text::Secret(Secrets::of(field.source.home).of_plugin(&plugin.id, &name)),
+    })
 }
 
 fn base_url(field: &Field) -> Result<Text> {
@@ -290,6 +313,10 @@ fn key(field: &Field) -> Result<KeySource> {
     }
     let source = |inner: &Field| match inner.name {
         "env" => check_variable(&inner.text()?, &inner.origin()).map(KeySource::Variable),
+        _ if inner.source.plugin.is_some() => match setting(inner)? {
+            Text::Secret(place) => Ok(KeySource::Secret(place)),
+            _ => Err(inner.error("a key must be a secret", r#"give the setting type = "secret""#)),
+        },
         "file" => inner.path().map(KeySource::File),
         "command" if inner.value.as_str().is_some() => {
             Ok(KeySource::Command(vec!["/bin/sh".into(), "-c".into(), inner.text()?]))

@@ -32,7 +32,7 @@ pub(crate) use self::environment::search_path;
 use self::extras::Extras;
 pub(crate) use self::key::{Access, Credential};
 use self::providers::with_options;
-pub(crate) use self::providers::{Start, locate_program};
+pub(crate) use self::providers::{Start, locate_program, require_plugin_on};
 pub(crate) use self::route::{Keys, MAX_FALLBACKS, Planner, Route};
 use self::selection::Selection;
 pub(crate) use crate::config::Timeouts;
@@ -43,6 +43,7 @@ use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
 use crate::options::TurnOptions;
+use crate::plugin::{Plugin, Shelf};
 use crate::policy::{Places, Policy};
 use crate::prices::Pricing;
 use crate::registry::Registry;
@@ -87,8 +88,20 @@ pub(crate) struct Plan {
     pub max_concurrent: Option<usize>,
     pub is_signed_out: bool,
     pub has_key_command: bool,
+    pub plugin: Option<Arc<Plugin>>,
+    pub recipe: Recipe,
     /// To be checked again just before the launch.
     pub consent: Option<Arc<Consent>>,
+}
+
+/// What a provider is made of. A session of another recipe takes no further turn.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Recipe {
+    kind: String,
+    rows: Vec<serde_json::Value>,
+    plugin_folder: Option<PathBuf>,
+    /// A stored session of another is not resumed.
+    pub session_store: Option<String>,
 }
 
 /// A turn that has passed every check that needs no process.
@@ -192,7 +205,8 @@ impl Context {
         secrets.extend(extras.secrets());
         let models =
             self.known_models(&profile, &start, trusted.then_some(settings.origin().as_ref()));
-        let selection = Selection::complete(&models, &settings);
+        let mut selection = Selection::complete(&models, &settings);
+        profile.plugin.iter().for_each(|plugin| plugin.add_options(&mut selection.options));
         for (option, notice) in selection.changes {
             let is_new = options.model_options.contains_key(&option);
             if is_new { &mut turn_notices } else { &mut session_notices }.push(notice);
@@ -229,7 +243,15 @@ impl Context {
             && profile.declaration.key_variables.iter().all(|name| setup.env.get(name).is_none());
         let chain = route::chain(&config, &settings)?;
         let enabled = settings.delegation.unwrap_or(config.delegation.enabled);
+        let recipe = Recipe {
+            session_store: profile.session_store(),
+            kind: profile.kind.name.clone(),
+            rows: profile.rows,
+            plugin_folder: profile.plugin.as_ref().map(|plugin| plugin.folder.clone()),
+        };
         Ok(Plan {
+            recipe,
+            plugin: profile.plugin,
             settings,
             delegation: Delegation { enabled, ..config.delegation },
             chain,
@@ -275,14 +297,12 @@ impl Context {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        let path = self.config_path()?;
-        Config::load(
-            &path,
-            self.config_file.is_some(),
-            &self.registry,
-            &self.home,
-            self.user_home(),
-        )
+        self.config_of(&Shelf::load(&self.home)?)
+    }
+
+    /// The config as it would be with these plugins.
+    pub(crate) fn config_of(&self, shelf: &Shelf) -> Result<Config> {
+        Config::load(self, shelf)
     }
 
     /// The config, with the rules and variables that a turn adds.

@@ -33,7 +33,7 @@ impl Context {
             .profiles
             .iter()
             .filter(is_candidate)
-            .partition(|it| it.declaration.is_bare_endpoint);
+            .partition(|it| it.declaration.is_bare_endpoint || it.plugin.is_some());
         let row = |profile| -> Result<ProviderInfo> {
             let profile = with_options(profile, options)?;
             if let (Some(_), Some(_)) = (&options.key_env, &profile.key) {
@@ -55,8 +55,11 @@ impl Context {
             return Ok(row.name.clone());
         }
         // Nothing says whose key that of a flag is, so no preset is given it.
-        endpoints.retain(|it| !it.is_shipped || *options == ThreadOptions::default());
-        endpoints.sort_by_key(|it| it.is_shipped);
+        endpoints.retain(|it| {
+            (!it.is_shipped && it.plugin.is_none()) || *options == ThreadOptions::default()
+        });
+        // Adding a plugin must not take prompts away from a provider that had them.
+        endpoints.sort_by_key(|it| (it.plugin.is_some(), it.is_shipped));
         for endpoint in endpoints {
             if row(endpoint)?.status == ProviderStatus::Ready {
                 return Ok(endpoint.name.clone());
@@ -66,6 +69,7 @@ impl Context {
     }
 
     pub(crate) fn start(&self, config: &Config, profile: &Profile) -> Result<Start> {
+        require_plugin_on(profile)?;
         if let Some(off) = &profile.disabled_by {
             let message = match &profile.name {
                 name if name == off => format!("`{name}` is switched off"),
@@ -91,6 +95,15 @@ impl Context {
         let command = locate_program(profile, &env)?;
         Ok(Start { command, env, base_url, credential, headers })
     }
+}
+
+pub(crate) fn require_plugin_on(profile: &Profile) -> Result<()> {
+    let Some(plugin) = profile.plugin.as_ref().filter(|plugin| !plugin.enabled) else {
+        return Ok(());
+    };
+    let message =
+        format!("`{}` is of the plugin `{}`, which is switched off", profile.name, plugin.id);
+    Err(mistake("provider_disabled", message, format!("run `hostler plugin enable {}`", plugin.id)))
 }
 
 pub(super) fn need_base_url(profile: &Profile, base_url: Option<&str>) -> Result<()> {

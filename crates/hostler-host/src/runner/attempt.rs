@@ -249,6 +249,7 @@ pub(super) fn stored_session<'a>(journal: &'a Journal, plan: &Plan) -> Option<&'
     let (provider, can) = (&plan.settings.provider, &plan.declaration.capabilities);
     let held = journal.state().sessions.get(provider).filter(|_| can.resume)?;
     let is_usable = match &held.branch {
+        _ if held.store.is_some() && held.store != plan.recipe.session_store => false,
         None => true,
         Some(_) if can.is_native(&Control::Rewind) => true,
         Some(Branch::ForkedFrom(id)) if can.is_native(&Control::Fork) => {

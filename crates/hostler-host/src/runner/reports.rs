@@ -139,6 +139,7 @@ impl Runner {
             holds_through: session.holds_through,
             left_at: session.left_at,
             branch: None,
+            store: session.recipe.session_store.clone(),
         };
         if self.journal.state().sessions.get(&session.provider) == Some(&held) {
             return Ok(());

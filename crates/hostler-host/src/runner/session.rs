@@ -1,6 +1,7 @@
 //! The runner's handle on a provider's session, which runs as a task and is swept when it ends.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hostler_protocol::{ErrorCategory, Failure, SessionOrigin};
@@ -13,7 +14,8 @@ use tokio::time::{Instant, sleep};
 use crate::consent::Consent;
 use crate::error::{Doing, Result};
 use crate::home::create_private_dir;
-use crate::plan::Plan;
+use crate::plan::{Plan, Recipe};
+use crate::plugin::Plugin;
 use crate::process::{Family, MARKER_VARIABLE};
 use crate::store::HeldSession;
 
@@ -35,6 +37,9 @@ pub(super) struct Session {
     pub(super) provider: String,
     /// As planned, so that it can be compared with the next turn's.
     setup: SessionSetup,
+    pub(super) recipe: Recipe,
+    /// Its files stay while the session lives.
+    _plugin: Option<Arc<Plugin>>,
     pub(super) began: Instant,
     pub(super) origin: SessionOrigin,
     /// Why it replaces an earlier session.
@@ -84,6 +89,8 @@ impl Session {
         Ok(Self {
             provider: plan.settings.provider.clone(),
             setup: plan.setup.clone(),
+            recipe: plan.recipe.clone(),
+            _plugin: plan.plugin.clone(),
             began: Instant::now(),
             origin,
             reason: None,
@@ -105,7 +112,10 @@ impl Session {
     }
 
     pub(super) fn can_serve(&self, plan: &Plan) -> bool {
-        !self.is_spent && self.provider == plan.settings.provider && self.setup == plan.setup
+        !self.is_spent
+            && self.provider == plan.settings.provider
+            && self.setup == plan.setup
+            && self.recipe == plan.recipe
     }
 
     /// It goes on from a stored session, or from a copy of one.

@@ -49,6 +49,16 @@ impl Secrets {
         Ok(SecretPlace { store: self.clone(), plugin: None, name: name.to_owned() })
     }
 
+    pub(crate) fn of_plugin(&self, id: &str, setting: &str) -> SecretPlace {
+        SecretPlace { store: self.clone(), plugin: Some(id.to_owned()), name: setting.to_owned() }
+    }
+
+    pub(crate) fn forget_plugin(&self, id: &str) -> Result<()> {
+        let all = self.load()?.secrets;
+        let mut own = all.keys().filter_map(|name| name.strip_prefix(id)?.strip_prefix('/'));
+        own.try_for_each(|setting| self.of_plugin(id, setting).remove().map(drop))
+    }
+
     /// Of the user's own.
     pub(crate) fn names(&self) -> Result<Vec<String>> {
         Ok(self.load()?.secrets.into_keys().filter(|name| !name.contains('/')).collect())

@@ -59,6 +59,9 @@ pub(crate) struct HeldSession {
     /// Set if the session cannot be gone on with as it is, but only copied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) branch: Option<Branch>,
+    /// Where a plugin's provider kept it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) store: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -27,7 +27,7 @@ const LOCATIONS: &[&str] = &[
 const NO_HOOKS: &[&str] = &["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
 
 #[derive(Clone)]
-pub(super) struct Git {
+pub(crate) struct Git {
     program: PathBuf,
     folder: PathBuf,
     env: Environment,
@@ -41,16 +41,16 @@ pub(super) struct Ended {
 
 impl Git {
     /// `env` is the client's.
-    pub(super) fn in_folder(folder: impl Into<PathBuf>, env: &Environment) -> Result<Self> {
+    pub(crate) fn in_folder(folder: impl Into<PathBuf>, env: &Environment) -> Result<Self> {
         let program = which::which_in("git", Some(search_path(env)), "/").map_err(|_| {
-            mistake("no_git", "a worktree needs `git`, which is not on the PATH", "install git")
+            mistake("no_git", "this needs `git`, which is not on the PATH", "install git")
         })?;
         let mut env = env.clone();
         LOCATIONS.iter().for_each(|name| env.remove(name));
         Ok(Self { program, folder: folder.into(), env })
     }
 
-    pub(super) fn with(mut self, variable: &str, path: impl AsRef<Path>) -> Self {
+    pub(crate) fn with(mut self, variable: &str, path: impl AsRef<Path>) -> Self {
         self.env.set(variable, path.as_ref().to_string_lossy());
         self
     }
@@ -60,7 +60,7 @@ impl Git {
         Ok(line(&self.bytes(what, args).await?))
     }
 
-    pub(super) async fn bytes(&self, what: &str, args: &[&str]) -> Result<Vec<u8>> {
+    pub(crate) async fn bytes(&self, what: &str, args: &[&str]) -> Result<Vec<u8>> {
         let ended = self.run(args).await?;
         if ended.code == Some(0) { Ok(ended.stdout) } else { Err(ended.stderr).doing(what) }
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use hostler_protocol::{ThreadSettings, Worktree};
 use hostler_provider::Environment;
 
-use self::git::Git;
+pub(crate) use self::git::Git;
 use crate::error::{Doing, Result, blocking, mistake};
 use crate::home::{Home, create_private_dir};
 use crate::store::{Claim, ThreadFiles};

@@ -59,6 +59,9 @@ pub(super) enum Command {
     Prune(super::prune::PruneArgs),
     #[command(flatten)]
     Catalog(super::catalog::Command),
+    /// Add providers from a folder or a git URL, or write your own
+    #[command(subcommand)]
+    Plugin(super::plugin::Command),
     /// Store keys for the config to name
     #[command(subcommand)]
     Secret(super::secret::Command),

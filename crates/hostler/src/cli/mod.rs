@@ -17,6 +17,7 @@ mod manual;
 mod mcp;
 mod mock;
 mod modes;
+mod plugin;
 mod present;
 mod prune;
 mod run;
@@ -125,6 +126,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Catalog(command) => return catalog::execute(context, command).await,
         Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
+        Command::Plugin(command) => return plugin::execute(context, command).await,
         Command::Secret(command) => secret::execute(context, command).await?,
         Command::Serve(args) => serve::serve(context, args).await?,
         Command::Trust(args) => manage::trust(context, args)?,

@@ -8,6 +8,7 @@ mod item;
 mod line;
 mod markdown;
 pub(crate) mod patch;
+pub(crate) mod plugins;
 pub(crate) mod reports;
 pub(crate) mod request;
 mod screen;

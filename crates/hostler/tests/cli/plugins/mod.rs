@@ -1,7 +1,11 @@
 //! Plugins, stored secrets, key commands and consent.
 
+mod consent;
 mod key_command;
+mod packs;
 mod secrets;
+mod templates;
+mod updates;
 
 use std::fs;
 use std::ops::Deref;
@@ -11,7 +15,7 @@ use std::path::{Path, PathBuf};
 use hostler_mock::fingerprint;
 use serde_json::Value;
 
-use crate::support::{Output, Running, World};
+use crate::support::{HOSTLER, Output, Running, World};
 
 const KEY: &str = "made-up-key-0123456789";
 const OTHER_KEY: &str = "another-made-up-key";
@@ -84,4 +88,48 @@ fn says(output: Output, code: i32, parts: &[&str]) -> String {
 
 fn status(world: &World, provider: &str) -> Value {
     world.json(&["providers", provider, "--json"])[0]["status"].take()
+}
+
+/// The plugin `id`, in the folder of that name beside the workspace.
+fn write_manifest(world: &World, id: &str, rest: &str) {
+    world.write(&format!("{id}/hostler-plugin.toml"), &format!("id = '{id}'\napi = 1\n{rest}"));
+}
+
+fn add(world: &World, id: &str) -> Output {
+    world.hostler(&["plugin", "add", &format!("../{id}"), "--allow-program"])
+}
+
+fn update(world: &World, id: &str) -> Output {
+    world.hostler(&["plugin", "update", id, "--allow-program"])
+}
+
+fn plugins(world: &World) -> Value {
+    world.json(&["plugin", "list", "--json"])
+}
+
+fn names(list: &Value, key: &str) -> Vec<String> {
+    list.as_array().unwrap().iter().map(|it| it[key].as_str().unwrap().to_owned()).collect()
+}
+
+/// How many versions of plugins are on the disk.
+fn copies(world: &World) -> usize {
+    fs::read_dir(world.path("state/plugins/copies")).into_iter().flatten().count()
+}
+
+/// The scripted agent, which notes each start in `home/ran` and has `version` in the variable VERSION.
+fn agent_script(version: &str) -> String {
+    format!(
+        "#!/bin/sh\necho \"$*\" >> ~/ran\ntest \"$1\" = --version && exec echo acme 1.0\n\
+         SELF=$0 VERSION={version} exec {HOSTLER} mock agent\n"
+    )
+}
+
+const AGENT: &str = "[providers.acme]\nkind = 'acp'\ncommand = ['agent']\ngates = ['reads', 'edits', 'commands', 'tools']\n";
+
+/// The plugin `acme`, with a script of its own.
+pub(crate) fn with_own_script() -> World {
+    let world = World::with_config("");
+    write_manifest(&world, "acme", &format!("programs.agent.script = 'agent.sh'\n{AGENT}"));
+    world.write("acme/agent.sh", &agent_script("1"));
+    world
 }

@@ -13,3 +13,14 @@ fn an_install_is_shown_and_runs_only_after_a_yes() {
         assert_eq!(runs(&world, "npm"), installs);
     }
 }
+
+#[test]
+fn a_plugins_script_is_shown_and_installed_only_after_a_yes() {
+    let world = crate::plugins::with_own_script();
+    for (keys, code, installed) in [("n\n", 130, 0), ("\x03", 130, 0), ("y\n", 0, 1)] {
+        let mut terminal = Terminal::start(&world, 120, &["plugin", "add", "../acme"], |_| {});
+        terminal.answer("#!/bin/sh", "Let it run its programs? [y/n]", keys);
+        terminal.exits(code);
+        assert_eq!(world.client().plugins().unwrap().len(), installed);
+    }
+}
