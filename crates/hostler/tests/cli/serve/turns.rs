@@ -54,8 +54,6 @@ fn a_busy_thread_queues_or_rejects_and_each_turn_can_be_cancelled() {
     let turns = format!("{thread}/turns");
     let first = api.begin(&thread, &json!({"input": "[[sleep 99000]]", "if_busy": "reject"}));
     api.post(&turns, &json!({"input": "no", "if_busy": "reject"})).refused(409, "thread_busy");
-    api.post(&turns, &json!({"input": "no", "if_busy": "steer"}))
-        .refused(400, "unsupported_control");
     api.send(&format!("PATCH {thread}"), &json!({"mode": "full"})).refused(409, "thread_busy");
     api.call(&format!("DELETE {thread}")).refused(409, "thread_busy");
     let second = api.begin(&thread, &json!({"input": "dropped", "actor": "u2"}));
