@@ -9,7 +9,7 @@ use crate::secrets::Secrets;
 impl Client {
     /// Stores or replaces what `{ secret = "NAME" }` stands for in the config, from the next turn on.
     pub fn set_secret(&self, name: &str, value: &Secret) -> Result<()> {
-        Secrets::of(&self.context.home).named(name)?.set(value)
+        self.context.set_secret(&Secrets::of(&self.context.home).named(name)?, value)
     }
 
     pub fn secret_names(&self) -> Result<Vec<String>> {
@@ -18,6 +18,6 @@ impl Client {
 
     /// False if there was none of that name.
     pub fn remove_secret(&self, name: &str) -> Result<bool> {
-        Secrets::of(&self.context.home).named(name)?.remove()
+        Secrets::of(&self.context.home).named(name)?.remove(&self.context.env)
     }
 }

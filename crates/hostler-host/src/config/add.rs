@@ -73,7 +73,7 @@ impl NewProvider {
                 let hint = format!("choose another name, or run `hostler secret rm {secret}`");
                 return Err(mistake("secret_exists", message, hint));
             }
-            place.set(key)?;
+            context.set_secret(&place, key)?;
         }
         append(path, &added).doing("change the config file")?;
         Ok(table)

@@ -48,6 +48,7 @@ use crate::plugin::Shelf;
 use crate::policy::{RULE_HINT, Rule};
 use crate::prices::Rates;
 use crate::registry::Registry;
+use crate::secrets::Store;
 
 const KEYS: &[&str] = &[
     "default_provider",
@@ -69,6 +70,7 @@ const KEYS: &[&str] = &[
     "skill_folders",
     "mcp_servers",
     "personas",
+    "secret_store",
     "providers",
 ];
 
@@ -115,6 +117,7 @@ pub(crate) struct Config {
     pub mcp_servers: Vec<McpTable>,
     pub personas: Vec<Persona>,
     pub plugins: Vec<LoadedPlugin>,
+    pub secret_store: Store,
     /// In the order in which the default is chosen.
     pub profiles: Vec<Profile>,
 }
@@ -164,6 +167,7 @@ impl Config {
             mcp_servers: Vec::new(),
             personas: Vec::new(),
             plugins: Vec::new(),
+            secret_store: Store::File,
             profiles: Vec::new(),
         };
         let root = source.parse()?;
@@ -191,6 +195,7 @@ impl Config {
                 "idle_timeout" => config.timeouts.idle = field.duration()?,
                 "request_timeout" => config.timeouts.request = field.positive_duration()?,
                 "stall_timeout" => config.timeouts.stall = field.positive_duration()?,
+                "secret_store" => config.secret_store = secret_store(field)?,
                 "instructions" => config.instructions = Some(field.text()?),
                 "skill_folders" => config.skill_folders = field.list(folder)?,
                 "mcp_servers" => {
@@ -278,6 +283,17 @@ fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
 
 fn mode(field: &Field) -> Result<Mode> {
     check_mode(field.text()?.into(), &field.origin())
+}
+
+fn secret_store(field: &Field) -> Result<Store> {
+    match field.text()?.as_str() {
+        "file" => Ok(Store::File),
+        "keyring" if cfg!(feature = "keyring") => Ok(Store::Keyring),
+        "keyring" => {
+            Err(field.error("this hostler has no keyring", "build it with `--features keyring`"))
+        }
+        _ => Err(field.error("unknown store", r#"write "file" or "keyring""#)),
+    }
 }
 
 fn rule(field: &Field) -> Result<Rule> {

@@ -69,7 +69,7 @@ impl Given<Text> {
                 let problem = format!("the variable {} is not set", mention(name));
                 self.origin.error(problem, "export it in the shell that runs hostler")
             }),
-            Text::Secret(place) => Ok(self.origin.secret(place)?.expose().to_owned()),
+            Text::Secret(place) => Ok(self.origin.secret(place, env)?.expose().to_owned()),
         }
     }
 }
@@ -83,8 +83,8 @@ impl Origin {
     }
 
     /// The secret that is named here. A long name is not shown, since it may be the secret itself.
-    pub(crate) fn secret(&self, place: &SecretPlace) -> Result<Secret> {
-        place.read()?.ok_or_else(|| {
+    pub(crate) fn secret(&self, place: &SecretPlace, env: &Environment) -> Result<Secret> {
+        place.read(env)?.ok_or_else(|| {
             let name = mention(&place.name);
             let hint = place.how_to_set(if name.starts_with('`') { &place.name } else { "NAME" });
             self.missing_key(format!("the secret {name} is not set"), &hint)

@@ -83,7 +83,7 @@ impl Credential {
                 })?;
                 clean(&text, path.display(), origin).map(Self::Named)
             }
-            KeySource::Secret(place) => origin.secret(place).map(Self::Named),
+            KeySource::Secret(place) => origin.secret(place, env).map(Self::Named),
             KeySource::Command(words) => {
                 Ok(Self::Command(Given { value: words.clone(), origin: origin.clone() }))
             }

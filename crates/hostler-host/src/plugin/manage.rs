@@ -27,8 +27,10 @@ impl Context {
             let setting = self.setting(shelf, id, name)?;
             if setting.kind == SettingType::Secret {
                 let place = Secrets::of(&self.home).of_plugin(id, name);
-                return value
-                    .map_or_else(|| place.remove().map(drop), |it| place.set(&Secret::new(it)));
+                return value.map_or_else(
+                    || place.remove(&self.env).map(drop),
+                    |it| self.set_secret(&place, &Secret::new(it)),
+                );
             }
             let refuse = |problem: &str| {
                 mistake("bad_setting", format!("the value of `{name}` {problem}"), "give another")
@@ -69,7 +71,7 @@ impl Context {
                 );
                 return Err(mistake("plugin_in_use", message, hint));
             }
-            Secrets::of(&self.home).forget_plugin(id)
+            Secrets::of(&self.home).forget_plugin(id, &self.env)
         })?;
         tidy(&self.home);
         Ok(())

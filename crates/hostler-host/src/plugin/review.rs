@@ -197,7 +197,11 @@ impl Context {
         Shelf::change(&self.home, |shelf| {
             self.place(shelf, new.clone(), review.is_update)?;
             // A removal that was cut short may have left those of another plugin of this id.
-            if review.is_update { Ok(()) } else { Secrets::of(&self.home).forget_plugin(&new.id) }
+            if review.is_update {
+                Ok(())
+            } else {
+                Secrets::of(&self.home).forget_plugin(&new.id, &self.env)
+            }
         })?;
         self.describe(&config, loaded(&config, &new.id)?)
     }

@@ -1,14 +1,19 @@
 //! The secrets that hostler keeps for the user. They are read for a launch, and for nothing else.
 
+mod keyring;
+
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use hostler_provider::Secret;
+use hostler_provider::{Environment, Secret};
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
+use crate::consent::hex;
 use crate::error::{Doing, Result, mistake};
 use crate::home::Home;
+use crate::plan::Context;
 use crate::registry::is_provider_name;
 use crate::store::state_file;
 
@@ -23,7 +28,15 @@ pub(crate) struct Secrets {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Content {
-    secrets: BTreeMap<String, String>,
+    /// One with no value here is in the keyring.
+    secrets: BTreeMap<String, Option<String>>,
+}
+
+/// Where a secret's value is put.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Store {
+    File,
+    Keyring,
 }
 
 /// Where a secret is kept, whether or not it has been set.
@@ -53,10 +66,10 @@ impl Secrets {
         SecretPlace { store: self.clone(), plugin: Some(id.to_owned()), name: setting.to_owned() }
     }
 
-    pub(crate) fn forget_plugin(&self, id: &str) -> Result<()> {
+    pub(crate) fn forget_plugin(&self, id: &str, env: &Environment) -> Result<()> {
         let all = self.load()?.secrets;
         let mut own = all.keys().filter_map(|name| name.strip_prefix(id)?.strip_prefix('/'));
-        own.try_for_each(|setting| self.of_plugin(id, setting).remove().map(drop))
+        own.try_for_each(|setting| self.of_plugin(id, setting).remove(env).map(drop))
     }
 
     /// Of the user's own.
@@ -82,21 +95,39 @@ impl Secrets {
     }
 }
 
+impl Context {
+    /// In the store that the config names.
+    pub(crate) fn set_secret(&self, place: &SecretPlace, value: &Secret) -> Result<()> {
+        place.set(value, self.config()?.secret_store, &self.env)
+    }
+}
+
 impl SecretPlace {
     /// No name of the user's has a slash, so neither can reach the other's.
     fn id(&self) -> String {
         self.plugin.as_ref().map_or(self.name.clone(), |id| format!("{id}/{}", self.name))
     }
 
-    pub(crate) fn read(&self) -> Result<Option<Secret>> {
-        Ok(self.store.load()?.secrets.remove(&self.id()).map(Secret::new))
+    /// Each of hostler's homes has entries of its own.
+    fn entry<'a>(&self, env: &'a Environment) -> keyring::Entry<'a> {
+        let file = self.store.path.parent().and_then(|folder| folder.canonicalize().ok());
+        let mut home =
+            hex(digest(&SHA256, file.unwrap_or_default().as_os_str().as_encoded_bytes()));
+        home.truncate(12);
+        keyring::Entry { account: format!("{}@{home}", self.id()), env }
+    }
+
+    /// `env` is the client's.
+    pub(crate) fn read(&self, env: &Environment) -> Result<Option<Secret>> {
+        let Some(kept) = self.store.load()?.secrets.remove(&self.id()) else { return Ok(None) };
+        Ok(Some(Secret::new(kept.map_or_else(|| self.entry(env).read(), Ok)?)))
     }
 
     pub(crate) fn is_set(&self) -> Result<bool> {
         Ok(self.store.load()?.secrets.contains_key(&self.id()))
     }
 
-    pub(crate) fn set(&self, value: &Secret) -> Result<()> {
+    fn set(&self, value: &Secret, store: Store, env: &Environment) -> Result<()> {
         let value = one_line(value.expose()).map_err(|problem| {
             mistake("bad_secret", format!("the secret {problem}"), "give it and nothing else")
         })?;
@@ -105,14 +136,24 @@ impl SecretPlace {
                 let message = format!("hostler keeps {MAX_SECRETS} secrets at most");
                 return Err(mistake("too_many_secrets", message, "remove some"));
             }
-            secrets.insert(self.id(), value.to_owned());
+            if store == Store::Keyring {
+                self.entry(env).write(value)?;
+            }
+            let in_file = (store == Store::File).then(|| value.to_owned());
+            if secrets.insert(self.id(), in_file) == Some(None) && store == Store::File {
+                // This is also the way out for one whose keyring is gone.
+                self.entry(env).remove().ok();
+            }
             Ok(())
         })
     }
 
     /// False if it was not set.
-    pub(crate) fn remove(&self) -> Result<bool> {
-        self.store.change(|content| Ok(content.secrets.remove(&self.id()).is_some()))
+    pub(crate) fn remove(&self, env: &Environment) -> Result<bool> {
+        self.store.change(|content| match content.secrets.remove(&self.id()) {
+            Some(None) => self.entry(env).remove().map(|()| true),
+            other => Ok(other.is_some()),
+        })
     }
 
     pub(crate) fn how_to_set(&self, name_as_shown: &str) -> String {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use hostler_host::{Lookup, NewProvider};
 use hostler_protocol::{
-    Diagnosis, ModelList, PersonaInfo, ProviderInfo, ProviderLimits, Timestamp, UsageGroup,
-    UsageTotal,
+    Diagnosis, ModelList, PersonaInfo, PluginInfo, ProviderInfo, ProviderLimits, Timestamp,
+    UsageGroup, UsageTotal,
 };
 use hostler_provider::Secret;
 use schemars::JsonSchema;
@@ -27,6 +27,7 @@ pub(super) fn add(routes: Routes) -> Routes {
         .get("/v1/models", "listModels", "List models and their options, by provider", models)
         .get("/v1/limits", "listLimits", "List quotas, by provider", limits)
         .get("/v1/personas", "listPersonas", "List the config's personas", personas)
+        .get("/v1/plugins", "listPlugins", "List the installed plugins", plugins)
         .get("/v1/usage", "getUsage", "Add up tokens and cost", usage)
 }
 
@@ -146,6 +147,10 @@ async fn models(app: State, Query(query): Query<Asking>) -> Result<List<ModelLis
 
 async fn limits(app: State, Query(query): Query<Asking>) -> Result<List<ProviderLimits>> {
     Ok(List::of(app.client().limits(&query.lookup(&app)?).await?))
+}
+
+async fn plugins(app: State) -> Result<List<PluginInfo>> {
+    Ok(List::of(app.client().plugins()?))
 }
 
 async fn personas(app: State) -> Result<List<PersonaInfo>> {

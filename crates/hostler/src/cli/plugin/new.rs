@@ -33,6 +33,8 @@ enum Template {
     Pack,
     /// An agent that speaks ACP
     Acp,
+    /// A program that prints JSON lines
+    Lines,
 }
 
 /// Each file's name and text.
@@ -47,6 +49,7 @@ impl Template {
         match self {
             Self::Pack => files!("pack": "hostler-plugin.toml"),
             Self::Acp => files!("acp": "hostler-plugin.toml", "agent.py"),
+            Self::Lines => files!("lines": "hostler-plugin.toml", "agent.py"),
         }
     }
 

@@ -30,6 +30,9 @@ fn the_example_pack_from_adding_to_removal() {
     piping(&site, OTHER_KEY, &set).exits(0);
     site.run(&["--thread", &thread, "hi"]).exits(0);
     site.assert_was_sent(OTHER_KEY);
+    let served = crate::support::server::Served::start(&site, &[]).get("/v1/plugins");
+    assert_eq!(served["data"], plugins(&site));
+    said += &served.to_string();
     said += &says(site.hostler(&["plugin", "list"]), 0, &["api_key = (set)"]);
     said += &says(site.hostler(&["providers", "show", "acme"]), 0, &[r#"{ setting = "api_key" }"#]);
     assert!(!said.contains(KEY) && !said.contains(OTHER_KEY), "{said}");

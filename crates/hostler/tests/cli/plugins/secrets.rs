@@ -108,3 +108,13 @@ fn switching_a_provider_off_and_on_leaves_the_config_as_it_was() {
     world.client().set_provider_enabled("a", true).unwrap();
     assert_eq!([status(&world, "a"), status(&world, "scripted")], ["ready", "inactive"]);
 }
+
+#[test]
+fn a_keyring_that_cannot_be_had_is_not_replaced_by_the_file() {
+    let mut world = World::with_config("secret_store = 'keyring'");
+    world.set("PATH", "/nowhere");
+    let (code, wanted) =
+        if cfg!(feature = "keyring") { (3, "not on PATH") } else { (2, "--features keyring") };
+    says(piping(&world, KEY, &["secret", "set", "a"]), code, &[wanted]);
+    world.assert_nowhere(KEY);
+}
