@@ -39,6 +39,7 @@ mod wire;
 mod worktree;
 
 pub use catalog::{Chore, ChoreKind, Lookup};
+pub use client::specimen;
 pub use client::{Accepted, Client, Events, RunningTurn, Step};
 pub use client::{Pruned, Skipped};
 pub use config::NewProvider;

@@ -109,6 +109,7 @@ pub struct Output {
     pub(crate) timer: Option<Duration>,
     pub(crate) bytes: Vec<u8>,
     pub(crate) reports: Vec<Report>,
+    pub(crate) tap: Option<std::sync::Arc<dyn crate::tap::Tap>>,
 }
 
 impl Output {

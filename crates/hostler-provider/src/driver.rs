@@ -1,9 +1,11 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use hostler_protocol::{Notice, NoticeCode};
 
 use crate::framing::{Frame, Framer};
-use crate::{Command, Dialect, Exit, MAX_FRAME_BYTES, Output, Report};
+use crate::tap::{Tap, Traffic};
+use crate::{Command, Dialect, Exit, MAX_FRAME_BYTES, Output, Report, SessionSetup};
 
 /// More than the host keeps, so that it can redact a secret that lies across its own cut.
 const UNHANDLED_HEAD_BYTES: usize = 16 << 10;
@@ -24,8 +26,16 @@ impl Driver {
         Self { dialect, framer: Framer::new(MAX_FRAME_BYTES), out }
     }
 
+    #[doc(hidden)]
+    pub fn tapped(mut self, tap: Option<Arc<dyn Tap>>, setup: &SessionSetup) -> Self {
+        self.out.tap = tap;
+        note(&self.out, Traffic::Started(setup));
+        self
+    }
+
     pub fn handle_command(&mut self, now: Duration, command: Command) {
         self.out.now = now;
+        note(&self.out, Traffic::Command(&command));
         self.dialect.handle_command(command, &mut self.out);
     }
 
@@ -39,6 +49,7 @@ impl Driver {
     pub fn handle_time(&mut self, now: Duration) {
         self.out.now = now;
         if self.out.timer.take_if(|at| *at <= now).is_some() {
+            note(&self.out, Traffic::Timer);
             self.dialect.handle_timer(&mut self.out);
         }
     }
@@ -46,6 +57,7 @@ impl Driver {
     pub fn handle_exit(&mut self, now: Duration, exit: &Exit) {
         self.out.now = now;
         self.framer.finish(|frame| deliver(frame, self.dialect.as_mut(), &mut self.out));
+        note(&self.out, Traffic::Exit(exit));
         self.dialect.handle_exit(exit, &mut self.out);
     }
 
@@ -56,6 +68,9 @@ impl Driver {
 
     /// What is to be written to the agent's stdin.
     pub fn take_bytes(&mut self) -> Vec<u8> {
+        if let Some(tap) = self.out.tap.as_ref().filter(|_| !self.out.bytes.is_empty()) {
+            tap.before_write(&mut self.out.bytes);
+        }
         std::mem::take(&mut self.out.bytes)
     }
 
@@ -64,9 +79,16 @@ impl Driver {
     }
 }
 
+fn note(out: &Output, traffic: Traffic<'_>) {
+    if let Some(tap) = &out.tap {
+        tap.note(out.now, traffic);
+    }
+}
+
 fn deliver(frame: Frame<'_>, dialect: &mut dyn Dialect, out: &mut Output) {
     match frame {
         Frame::Line(line) => {
+            note(out, Traffic::Frame(line));
             if dialect.handle_frame(line, out).is_err() {
                 out.report(Report::Unhandled(
                     line[..line.floor_char_boundary(UNHANDLED_HEAD_BYTES)].to_owned(),

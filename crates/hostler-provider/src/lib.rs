@@ -16,6 +16,8 @@ mod provider;
 mod report;
 pub mod rpc;
 mod setup;
+#[doc(hidden)]
+pub mod tap;
 
 pub use children::{Child, Children};
 pub use command::{Command, Image, Prompt, Reply};

@@ -24,6 +24,11 @@ pub trait Provider: Send + Sync + 'static {
         Err(BadRow::not_taken())
     }
 
+    /// The dialect that a session would speak, if it has one, so that `hostler check` can replay a recording.
+    fn dialect(&self, _setup: &SessionSetup) -> Option<Box<dyn crate::Dialect>> {
+        None
+    }
+
     fn run(&self, setup: SessionSetup, link: Link) -> SessionFuture;
 }
 
@@ -36,4 +41,7 @@ pub struct Link {
     pub reports: mpsc::Sender<Vec<Report>>,
     /// Start every process through this.
     pub children: Children,
+    #[doc(hidden)]
+    #[new(default)]
+    pub tap: Option<std::sync::Arc<dyn crate::tap::Tap>>,
 }

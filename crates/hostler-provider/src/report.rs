@@ -20,7 +20,7 @@ pub const MAX_STATE_BYTES: usize = 4 << 10;
 /// ignores what comes after an item's end, and closes what is open when the turn ends. Item keys are forgotten
 /// with their turn, but for those of background items. New items outside a turn are dropped, unless their parent
 /// is still open.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "most reports are items, and none is kept")]
@@ -80,7 +80,7 @@ pub enum Report {
     QueryFailed(Box<Failure>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, new, Setters)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct SessionInfo {
@@ -149,7 +149,7 @@ fn running() -> ItemStatus {
 }
 
 /// Appends to a field of an item, which starts here if it is new.
-#[derive(Clone, Debug, PartialEq, Serialize, new)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new)]
 #[non_exhaustive]
 pub struct Text {
     #[new(into)]
@@ -161,7 +161,7 @@ pub struct Text {
 }
 
 /// The agent waits for a [`Reply`](crate::Reply). Report the item first, with its diff or plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Setters)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
 pub struct Ask {
@@ -172,7 +172,7 @@ pub struct Ask {
     pub action: Option<Action>,
     /// The agent's own reason for asking, or a form's message.
     pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub questions: Vec<Question>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
@@ -205,7 +205,7 @@ impl Ask {
 }
 
 /// How the agent says that a turn ended. The host's own record of a cancel overrides it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TurnEnd {

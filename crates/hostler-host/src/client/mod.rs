@@ -13,6 +13,7 @@ mod prune;
 mod rejoin;
 mod removal;
 mod secrets;
+pub mod specimen;
 mod start;
 mod threads;
 mod timeline;

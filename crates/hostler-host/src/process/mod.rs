@@ -110,6 +110,10 @@ impl Family {
         }
     }
 
+    pub(crate) fn command_lines(&self) -> Vec<String> {
+        self.members(&HashSet::new()).iter().map(|it| system::command_line(it.pid)).collect()
+    }
+
     /// Waits for the dead children that nobody else waits for.
     pub(crate) fn reap_adopted(&self) {
         let own = std::process::id();
@@ -183,9 +187,11 @@ fn the_portable_process_table_agrees_with_proc() {
     // The environment shows only once the new program is loaded.
     let shows = (0..500).inspect(|_| std::thread::sleep(SWEEP_PAUSE)).any(|_| has("b"));
     let (is_listed, has_other) = (portable::all().iter().any(|it| it.pid == child.id()), has("c"));
+    let command_lines = [portable::command_line(child.id()), system::command_line(child.id())];
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!((found.parent, found.is_zombie), (expected.parent, false));
+    assert_eq!(command_lines, ["sleep 60"; 2]);
     assert!(shows && is_listed && !has_other && found.started.abs_diff(began) < 60);
     assert!(portable::become_subreaper().is_ok() && portable::boot().is_empty());
 }

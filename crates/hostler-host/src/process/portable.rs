@@ -37,6 +37,14 @@ pub(super) fn has_variable(pid: u32, name: &str, value: &str) -> bool {
     process.is_some_and(|process| process.environ().iter().any(|entry| *entry == *wanted))
 }
 
+pub(super) fn command_line(pid: u32) -> String {
+    let pid = Pid::from_u32(pid);
+    let arguments = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    let system = read(ProcessesToUpdate::Some(&[pid]), arguments);
+    let words = system.iter().flat_map(|system| system.process(pid)).flat_map(|it| it.cmd());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+}
+
 fn read(which: ProcessesToUpdate<'_>, what: ProcessRefreshKind) -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, what.without_tasks());

@@ -43,6 +43,10 @@ impl<A: Agent> Provider for Engine<A> {
         Ok(Box::new(Self::new(self.0.with_row(row)?)))
     }
 
+    fn dialect(&self, setup: &SessionSetup) -> Option<Box<dyn crate::Dialect>> {
+        Some(self.0.dialect(setup))
+    }
+
     fn run(&self, mut setup: SessionSetup, mut link: Link) -> SessionFuture {
         let agent = Arc::clone(&self.0);
         Box::pin(async move {
@@ -63,8 +67,8 @@ impl<A: Agent> Provider for Engine<A> {
                 .send([Report::Spawned(child.pid())].into_iter().chain(notices).collect())
                 .await
                 .ok();
-            let (mut pipes, mut driver) =
-                (Pipes::of(&mut child), Driver::start(agent.dialect(&setup)));
+            let mut pipes = Pipes::of(&mut child);
+            let mut driver = Driver::start(agent.dialect(&setup)).tapped(link.tap.clone(), &setup);
             if let Some(input) = launch.input {
                 pipes.write_last(input.into_bytes());
             }

@@ -5,6 +5,7 @@ mod args;
 mod ask;
 mod catalog;
 mod chat;
+mod check;
 mod control;
 mod demo;
 mod exit;
@@ -107,6 +108,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(context, *args).await,
         Command::Chat(args) => return chat::chat(context, *args).await,
+        Command::Check(args) => return check::check(context, args).await,
         Command::Demo => return demo::demo(context).await,
         Command::Attach(thread) => return run::attach(context, &thread.id).await,
         Command::Wait(args) => return wait::wait(context, &args.ids).await,

@@ -2,6 +2,7 @@
 
 pub(crate) mod catalog;
 pub(crate) mod chat;
+pub(crate) mod check;
 pub(crate) mod error;
 pub(crate) mod figures;
 mod item;

@@ -19,11 +19,11 @@ fn stage(agent: Agent, example: &str, provider: &str) -> Stage {
     Stage::new(Agent { config: config.leak(), ..agent })
 }
 
-fn codex_exec() -> Stage {
+pub(crate) fn codex_exec() -> Stage {
     stage(agents::codex(), CODEX, "codex-exec")
 }
 
-fn pi(provider: &str) -> Stage {
+pub(crate) fn pi(provider: &str) -> Stage {
     const SETTINGS: &str =
         r#"{"retry": {"baseDelayMs": 10, "maxRetries": 1}, "compaction": {"keepRecentTokens": 1}}"#;
     let files = &[("home/.pi/agent/settings.json", SETTINGS)];
@@ -34,7 +34,7 @@ fn pi_json() -> Stage {
     pi("pi-json")
 }
 
-fn my_grok() -> Stage {
+pub(crate) fn my_grok() -> Stage {
     stage(agents::grok(), GROK, "my-grok")
 }
 

@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod agents;
+mod bench;
 mod continuity;
 mod delegation;
 #[cfg(target_os = "linux")]

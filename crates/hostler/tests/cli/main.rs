@@ -4,6 +4,7 @@
 mod background;
 mod caller_tools;
 mod catalog;
+mod check;
 mod controls;
 mod delegation;
 mod durability;

@@ -25,6 +25,45 @@ impl Output {
     }
 }
 
+impl Output {
+    /// Of `hostler check --json`.
+    #[track_caller]
+    pub(crate) fn unpassed_rules(&self) -> Findings {
+        let results: Value = serde_json::from_str(&self.stdout).expect(&self.stderr);
+        let rules = results["rules"].as_array().expect(&self.stdout);
+        Findings(rules.iter().filter(|rule| rule["verdict"] != "passed").cloned().collect())
+    }
+
+    /// No rule failed, and just these rules and groups did not run.
+    #[track_caller]
+    pub(crate) fn passes_all_but(self, not_run: &str) {
+        let found = self.unpassed_rules();
+        let named = not_run.split_whitespace().map(str::to_owned).collect();
+        let expected = hostler_check::Selection::of(named).unwrap();
+        let expected: Vec<_> = expected.rules().map(|rule| rule.name).collect();
+        let is_right = found.names("failed").is_empty() && found.names("not_run") == expected;
+        assert!(is_right, "{found:?}");
+        self.exits(0);
+    }
+}
+
+pub(crate) struct Findings(Vec<Value>);
+
+impl Findings {
+    pub(crate) fn names(&self, verdict: &str) -> Vec<&str> {
+        let found = self.0.iter().filter(|rule| rule["verdict"] == verdict);
+        found.map(|rule| rule["name"].as_str().unwrap()).collect()
+    }
+}
+
+impl fmt::Debug for Findings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|rule| {
+            write!(formatter, "\n{} {}: {}", rule["verdict"], rule["name"], rule["message"])
+        })
+    }
+}
+
 /// Events as plain JSON, so that tests see the names that users see.
 pub(crate) struct Events(pub(crate) Vec<Value>);
 
