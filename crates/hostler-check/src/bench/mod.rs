@@ -14,7 +14,7 @@ use std::time::Duration;
 use hostler_host::specimen::{Specimen, StandIn};
 use hostler_mock::{Model, ModelOptions};
 use hostler_protocol::{Lack, Mode};
-use hostler_provider::Secret;
+use hostler_provider::{Declaration, Secret};
 use tokio::task::JoinSet;
 
 use self::script::Script;
@@ -36,10 +36,12 @@ pub struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// For a provider that works elsewhere, `base_url` is that place and no model.
+    /// For a provider that works elsewhere, `base_url` is that place and no model. One that names its hosts refuses
+    /// any other.
     pub fn is_scripted(&self) -> bool {
-        let can = &self.specimen.declaration.capabilities;
-        can.endpoint && !can.lacks(&Lack::Folder) && !self.own_model
+        let Declaration { capabilities: can, hosts, .. } = &self.specimen.declaration;
+        let takes_loopback = hosts.is_empty() || hosts.iter().any(|host| host == "127.0.0.1");
+        can.endpoint && takes_loopback && !can.lacks(&Lack::Folder) && !self.own_model
     }
 
     /// Fails only if the provider could take no turn at all. Dropping the future ends all that it started.
@@ -53,7 +55,7 @@ impl Bench<'_> {
         let mut server = JoinSet::new();
         let stand_in =
             if self.is_scripted() { Some(serve_model(&mut server).await?) } else { None };
-        let (mut setup, secrets) = self.specimen.prepare(&root, self.mode(), stand_in).await?;
+        let (launcher, mut setup, secrets) = self.specimen.prepare(&root, self.mode(), stand_in).await?;
         // The provider is on trial, and not the user's servers, skills and instructions.
         (setup.mcp_servers, setup.skill_folders, setup.instructions) = Default::default();
         // So that a failure comes without long retries.
@@ -67,7 +69,7 @@ impl Bench<'_> {
         let header =
             Header::new(&self.specimen.name, self.is_scripted(), setup.mode.clone(), has_key);
         let yard = Arc::new(Yard {
-            provider: Arc::clone(&self.specimen.provider),
+            launcher,
             setup,
             secrets: Arc::new(secrets),
             patience: self.patience,

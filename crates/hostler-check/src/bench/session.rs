@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_host::specimen::{Processes, Secrets};
+use hostler_host::specimen::{Launcher, Processes, Secrets};
 use hostler_protocol::{ErrorCategory, Failure, RequestKind};
 use hostler_provider::{
-    Ask, Children, Command, Link, Prompt, Provider, Reply, Report, SessionFuture, SessionSetup,
+    Ask, Children, Command, Link, Prompt, Reply, Report, SessionFuture, SessionSetup,
 };
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -44,7 +44,7 @@ pub(super) enum Heard {
 
 impl Session {
     pub(super) fn start(
-        provider: &dyn Provider,
+        launcher: &Launcher,
         mut setup: SessionSetup,
         secrets: &Arc<Secrets>,
         patience: Duration,
@@ -57,7 +57,7 @@ impl Session {
         let ((tell, heard), mut task) = (mpsc::channel(MAX_UNHEARD), JoinSet::new());
         let secrets = Arc::clone(secrets);
         let listener = Listener { batches, tell, log: log.clone(), secrets: secrets.clone() };
-        task.spawn(listener.run(provider.run(setup, link)));
+        task.spawn(listener.run(launcher.run(setup, link)));
         let (is_spent, has_heard_text) = (false, false);
         Self { log, commands, heard, task, processes, secrets, patience, is_spent, has_heard_text }
     }

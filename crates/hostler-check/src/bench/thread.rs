@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_host::specimen::Secrets;
+use hostler_host::specimen::{Launcher, Secrets};
 use hostler_protocol::Capabilities;
-use hostler_provider::{Provider, Report, Resume, SessionSetup};
+use hostler_provider::{Report, Resume, SessionSetup};
 
 use super::log::Log;
 use super::session::Session;
@@ -16,7 +16,7 @@ use crate::step::Step;
 
 /// What all threads of a check share.
 pub(super) struct Yard {
-    pub provider: Arc<dyn Provider>,
+    pub launcher: Launcher,
     pub setup: SessionSetup,
     pub secrets: Arc<Secrets>,
     pub patience: Duration,
@@ -103,8 +103,8 @@ impl Thread {
         if !self.logs.is_empty() {
             (setup.resume, setup.fork) = (self.handle(), false);
         }
-        let Yard { provider, secrets, patience, .. } = &*self.yard;
-        let session = Session::start(&**provider, setup, secrets, *patience);
+        let Yard { launcher, secrets, patience, .. } = &*self.yard;
+        let session = Session::start(launcher, setup, secrets, *patience);
         self.logs.push(session.log.clone());
         session
     }

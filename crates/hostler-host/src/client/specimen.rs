@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hostler_protocol::Mode;
-use hostler_provider::{Declaration, Provider, Secret, SessionSetup};
+use hostler_provider::{Declaration, Link, Provider, Secret, SessionFuture, SessionSetup};
 use serde_json::Value;
 
 use super::Client;
 use crate::config::values::split_provider;
+use crate::consent::Consent;
 use crate::error::Result;
 use crate::options::TurnOptions;
 use crate::plan::{Context, profile};
+use crate::plugin::Plugin;
 use crate::process::{Family, MARKER_VARIABLE};
 use crate::sanitize::Sanitizer;
 
@@ -45,13 +47,14 @@ impl Specimen {
         })
     }
 
-    /// What a turn in `folder` would start it with, after all of a turn's checks.
+    /// What a turn in `folder` would start it with, after all of a turn's checks. A stand-in needs no key of the
+    /// user's, and gets none.
     pub async fn prepare(
         &self,
         folder: &Path,
         mode: Mode,
         stand_in: Option<StandIn>,
-    ) -> Result<(SessionSetup, Secrets)> {
+    ) -> Result<(Launcher, SessionSetup, Secrets)> {
         let model = self.model.clone().or(stand_in.as_ref().map(|it| it.model.clone()));
         let options = TurnOptions::default()
             .with_provider(self.name.clone())
@@ -67,7 +70,25 @@ impl Specimen {
         }
         let mut sanitizer = Sanitizer::new(PathBuf::new());
         sanitizer.add_secrets(&plan.secrets)?;
-        Ok((plan.setup, Secrets(sanitizer)))
+        let launcher =
+            Launcher { provider: plan.provider, consent: plan.consent, _plugin: plan.plugin };
+        Ok((launcher, plan.setup, Secrets(sanitizer)))
+    }
+}
+
+/// Starts sessions on a thread's terms: only of the program that the user allowed, and of one version of its plugin.
+pub struct Launcher {
+    provider: Arc<dyn Provider>,
+    consent: Option<Arc<Consent>>,
+    _plugin: Option<Arc<Plugin>>,
+}
+
+impl Launcher {
+    pub fn run(&self, setup: SessionSetup, link: Link) -> SessionFuture {
+        match self.consent.as_deref().map_or(Ok(()), Consent::check) {
+            Ok(()) => self.provider.run(setup, link),
+            refused => Box::pin(std::future::ready(refused)),
+        }
     }
 }
 

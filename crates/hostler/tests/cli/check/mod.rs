@@ -5,10 +5,12 @@ mod faults;
 mod parrot;
 mod saboteur;
 
+use std::os::unix::fs::PermissionsExt;
+
 use hostler_check::Selection;
 use rustix::process::Signal;
 
-use crate::support::{World, eventually, is_alive, signal};
+use crate::support::{HOSTLER, World, eventually, is_alive, signal};
 use crate::{fake, fake_with};
 
 #[test]
@@ -26,7 +28,7 @@ fn the_scripted_agent_passes_live_and_from_its_recording() {
 
     // Nothing is started for a recording, so its program may be gone.
     let config = world.read("state/config.toml");
-    world.write("state/config.toml", &config.replace(crate::HOSTLER, "/no/such/program"));
+    world.write("state/config.toml", &config.replace(HOSTLER, "/no/such/program"));
     world.hostler(&["check", "fake"]).exits(3);
     let replay = |text: &str| {
         world.write("work/edited", text);
@@ -98,6 +100,20 @@ fn ctrl_c_ends_the_agent_and_removes_its_folder() {
     let started = world.read("home/started");
     let (pid, folder) = started.trim().split_once(' ').unwrap();
     assert!(!is_alive(pid.parse().unwrap()) && !std::path::Path::new(folder).exists());
+}
+
+#[test]
+fn a_program_that_changes_during_the_check_is_not_started_again() {
+    let world = World::with_config("");
+    let script = format!("#!/bin/sh\necho >> ~/starts; echo >> \"$0\"; exec {HOSTLER:?} mock agent\n");
+    let manifest = "id = 'it'\napi = 1\nprograms.agent.script = 'agent'\n\
+                    providers.it = { kind = 'acp', command = ['agent'] }";
+    world.write("work/it/hostler-plugin.toml", manifest);
+    world.write("work/it/agent", &script);
+    std::fs::set_permissions(world.path("work/it/agent"), PermissionsExt::from_mode(0o755)).unwrap();
+    world.hostler(&["plugin", "add", "it", "--allow-program"]).exits(0);
+    let stdout = world.hostler(&["check", "it", "--rule", "identity.resume"]).exits(1).stdout;
+    assert!(stdout.contains("not_authorized") && world.read("home/starts") == "\n", "{stdout}");
 }
 
 #[test]
