@@ -55,7 +55,8 @@ impl Bench<'_> {
         let mut server = JoinSet::new();
         let stand_in =
             if self.is_scripted() { Some(serve_model(&mut server).await?) } else { None };
-        let (launcher, mut setup, secrets) = self.specimen.prepare(&root, self.mode(), stand_in).await?;
+        let (launcher, mut setup, secrets) =
+            self.specimen.prepare(&root, self.mode(), stand_in).await?;
         // The provider is on trial, and not the user's servers, skills and instructions.
         (setup.mcp_servers, setup.skill_folders, setup.instructions) = Default::default();
         // So that a failure comes without long retries.

@@ -105,12 +105,14 @@ fn ctrl_c_ends_the_agent_and_removes_its_folder() {
 #[test]
 fn a_program_that_changes_during_the_check_is_not_started_again() {
     let world = World::with_config("");
-    let script = format!("#!/bin/sh\necho >> ~/starts; echo >> \"$0\"; exec {HOSTLER:?} mock agent\n");
+    let script =
+        format!("#!/bin/sh\necho >> ~/starts; echo >> \"$0\"; exec {HOSTLER:?} mock agent\n");
     let manifest = "id = 'it'\napi = 1\nprograms.agent.script = 'agent'\n\
                     providers.it = { kind = 'acp', command = ['agent'] }";
     world.write("work/it/hostler-plugin.toml", manifest);
     world.write("work/it/agent", &script);
-    std::fs::set_permissions(world.path("work/it/agent"), PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(world.path("work/it/agent"), PermissionsExt::from_mode(0o755))
+        .unwrap();
     world.hostler(&["plugin", "add", "it", "--allow-program"]).exits(0);
     let stdout = world.hostler(&["check", "it", "--rule", "identity.resume"]).exits(1).stdout;
     assert!(stdout.contains("not_authorized") && world.read("home/starts") == "\n", "{stdout}");
