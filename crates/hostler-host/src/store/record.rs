@@ -10,6 +10,7 @@ use crate::process::ProcessId;
 pub(super) const FORMAT: u32 = 1;
 
 pub(super) const RECORD_PREFIX: &[u8] = br#"{"private":"#;
+pub(super) const UNDERWAY_PREFIX: &[u8] = br#"{"private":"underway""#;
 pub(super) const CHECKPOINT_PREFIX: &[u8] = br#"{"private":"checkpoint""#;
 
 /// A line of the log that is never served.

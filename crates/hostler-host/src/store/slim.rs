@@ -6,7 +6,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
 use super::reader::event_type;
-use super::record::CHECKPOINT_PREFIX;
+use super::record::{CHECKPOINT_PREFIX, UNDERWAY_PREFIX};
 use super::{Lock, LogReader, ThreadFiles, ThreadState};
 use crate::error::{Doing, Result, thread_busy};
 
@@ -49,8 +49,9 @@ fn copy_needed_lines(files: &ThreadFiles, out: &mut impl Write) -> Result<u64> {
     let (mut position, mut spare) = (0, 0);
     while let Some(line) = reader.next_raw()? {
         let length = line.len() as u64 + 1;
+        let is_state = line.starts_with(CHECKPOINT_PREFIX) || line.starts_with(UNDERWAY_PREFIX);
         if event_type(line) == Some(b"item.delta")
-            || (line.starts_with(CHECKPOINT_PREFIX) && position < last_checkpoint)
+            || (is_state && position < last_checkpoint)
         {
             spare += length;
         } else {

@@ -11,7 +11,10 @@ mod delegation;
 mod disk;
 mod endpoints;
 mod examples;
+#[path = "../support/far.rs"]
+mod far;
 mod import;
+mod remote;
 mod scenarios;
 mod stage;
 #[path = "../support/mod.rs"]

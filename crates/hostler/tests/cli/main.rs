@@ -10,6 +10,8 @@ mod delegation;
 mod durability;
 mod endpoints;
 mod fallback;
+#[path = "../support/far.rs"]
+mod far;
 mod faults;
 mod inputs;
 mod lab;
@@ -21,6 +23,7 @@ mod personas;
 mod plugins;
 mod prune;
 mod queue;
+mod remote;
 mod rotation;
 mod secrets;
 mod serve;
