@@ -86,8 +86,16 @@ impl Api {
         parse(&self.get_bytes(path).await?)
     }
 
+    /// The events that turns have begun with so far, as a whole stream.
+    pub(super) async fn beginnings(&self, thread: &ThreadId, after: u64) -> Result<Vec<u8>> {
+        let (path, after) = (["threads", thread.as_str(), "events"], after.to_string());
+        let query =
+            [("after", &*after), ("types", "turn.queued,turn.started"), ("follow", "false")];
+        self.insist(|| self.request(Method::GET, &path, &query)).await
+    }
+
     pub(super) async fn get_bytes(&self, path: &[&str]) -> Result<Vec<u8>> {
-        self.insist(|| self.request(Method::GET, path, None)).await
+        self.insist(|| self.request(Method::GET, path, &[])).await
     }
 
     /// With a `key`, the server acts only on the first to arrive.
@@ -99,7 +107,7 @@ impl Api {
     ) -> Result<T> {
         let body = serde_json::to_vec(body).map_err(|error| unreadable(&error))?;
         let request = || {
-            let request = self.request(Method::POST, path, None).body(body.clone());
+            let request = self.request(Method::POST, path, &[]).body(body.clone());
             let request = request.header(CONTENT_TYPE, "application/json");
             key.into_iter().fold(request, |request, key| request.header("idempotency-key", key))
         };
@@ -110,7 +118,7 @@ impl Api {
     pub(super) async fn upload(&self, thread: &ThreadId, name: &str, text: &str) -> Result<String> {
         let path = ["threads", thread.as_str(), "uploads"];
         let request = || {
-            let request = self.request(Method::POST, &path, Some(("name", name)));
+            let request = self.request(Method::POST, &path, &[("name", name)]);
             request.header(CONTENT_TYPE, "application/octet-stream").body(text.to_owned())
         };
         parse::<Uploaded>(&self.insist(request).await?).map(|upload| upload.id)
@@ -119,21 +127,16 @@ impl Api {
     /// Tries once.
     pub(super) async fn events(&self, thread: &ThreadId, after: u64) -> Result<Response> {
         let path = ["threads", thread.as_str(), "events"];
-        send(self.request(Method::GET, &path, Some(("after", &after.to_string())))).await
+        send(self.request(Method::GET, &path, &[("after", &after.to_string())])).await
     }
 
     /// Each part of `path` is escaped, as ids come from the far side.
-    fn request(
-        &self,
-        method: Method,
-        path: &[&str],
-        query: Option<(&str, &str)>,
-    ) -> RequestBuilder {
+    fn request(&self, method: Method, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
         let mut url = self.root.clone();
         if let Ok(mut parts) = url.path_segments_mut() {
             parts.extend(path);
         }
-        if let Some((name, value)) = query {
+        for (name, value) in query {
             url.query_pairs_mut().append_pair(name, value);
         }
         self.http.request(method, url).headers(self.headers.clone())
@@ -210,6 +213,21 @@ async fn in_time<T>(work: impl Future<Output = reqwest::Result<T>>) -> Result<T>
 pub(super) fn unreached(cause: &str) -> Box<Failure> {
     let message = format!("cannot reach the remote hostler: {cause}");
     Failure::new(ErrorCategory::Network, message).with_hint(ADDRESS_HINT.to_owned()).into()
+}
+
+/// The events in whole lines of a stream. A hostler writes each on one line.
+pub(super) fn data_lines(lines: &[u8]) -> Vec<&[u8]> {
+    lines.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:")).collect()
+}
+
+/// For a turn that is out of reach. It is not retryable, since its work may still go on.
+pub(super) fn given_up(thread: &ThreadId, mut failure: Box<Failure>) -> Box<Failure> {
+    failure.message = format!("could not rejoin the turn: {failure}");
+    if failure.status != Some(404) {
+        failure.hint = Some(format!("it may still run: `hostler show {thread}` there tells"));
+    }
+    failure.retryable = false;
+    failure
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {

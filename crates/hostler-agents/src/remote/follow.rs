@@ -15,7 +15,7 @@ use hostler_provider::{Command, Image, MAX_FRAME_BYTES, Report, Text, TurnEnd};
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 
-use super::api::{Api, Backoff, is_outage, read_more, unreached};
+use super::api::{Api, Backoff, data_lines, given_up, is_outage, read_more, unreached};
 use super::wire::Place;
 use super::{Result, reports};
 
@@ -74,20 +74,10 @@ impl<'a> FarTurn<'a> {
             read = reader.read_to_end() => read.map(Some),
             obeyed = self.obey(early, commands) => obeyed.map(|()| None),
         };
-        if let Some(last) = end.map_err(|failure| self.given_up(failure))? {
+        if let Some(last) = end.map_err(|failure| given_up(self.thread, failure))? {
             self.report(last).await;
         }
         Ok(())
-    }
-
-    fn given_up(&self, mut failure: Box<Failure>) -> Box<Failure> {
-        failure.message = format!("could not rejoin the turn: {failure}");
-        if failure.status != Some(404) {
-            let hint = format!("it may still run: `hostler show {}` there tells", self.thread);
-            failure.hint = Some(hint);
-        }
-        failure.retryable = false;
-        failure
     }
 
     pub(super) async fn report(&self, reports: Vec<Report>) {
@@ -112,9 +102,7 @@ impl Reader<'_> {
                 Err(failure) => failure,
             };
             let is_news = self.outage.is_none() && is_outage(&failure);
-            let notice = is_news.then(|| {
-                Notice::new(NoticeCode::Reconnecting, format!("{failure}; trying again")).into()
-            });
+            let notice = is_news.then(|| reports::reconnecting(&failure).into());
             // Even empty, it keeps the host from taking the session for stalled.
             self.far.report(Vec::from_iter(notice)).await;
             let patience = self.far.api.patience;
@@ -146,9 +134,7 @@ impl Reader<'_> {
             };
             let rest = unread.split_off(known + end + 1);
             let lines = std::mem::replace(&mut unread, rest);
-            for data in
-                lines.split(|byte| *byte == b'\n').filter_map(|it| it.strip_prefix(b"data:"))
-            {
+            for data in data_lines(&lines) {
                 if self.take(data, &mut batch).await {
                     return Ok(batch);
                 }

@@ -59,6 +59,10 @@ pub(super) fn notice(mut notice: Notice) -> Option<Notice> {
     Some(notice)
 }
 
+pub(super) fn reconnecting(failure: &Failure) -> Notice {
+    Notice::new(NoticeCode::Reconnecting, format!("{failure}; trying again"))
+}
+
 pub(super) fn end(ended: TurnEnded) -> TurnEnd {
     if ended.outcome == Outcome::Completed {
         return TurnEnd::Completed;

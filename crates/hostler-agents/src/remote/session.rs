@@ -3,18 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, Failure, ModelInfo, ModelList, Thread, ThreadId};
+use hostler_protocol::{ErrorCategory, Failure, ModelInfo, ModelList, Thread, ThreadId, TurnId};
 use hostler_provider::{
     Command, Link, Prompt, Query, Report, Resume, SessionInfo, SessionSetup, TurnEnd,
 };
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::api::Api;
+use super::api::{Api, data_lines, given_up, is_outage};
 use super::follow::FarTurn;
 use super::orders::input;
-use super::wire::{Accepted, Fixed, List, NewThread, NewTurn, Place};
-use super::{Remote, Result};
+use super::wire::{
+    Accepted, Fixed, List, Mark, Marked, NewThread, NewTurn, Part, Place, Sent, State,
+};
+use super::{Remote, Result, reports};
 
 /// Before any work is underway, a far hostler that is down should soon let a fallback have the turn.
 const OPENING_PATIENCE: Duration = Duration::from_secs(1);
@@ -66,46 +68,39 @@ impl Session {
         while let Some(command) = commands.recv().await {
             let mut early = VecDeque::new();
             let place = match command {
-                Command::Prompt(prompt) => self.begin(prompt, &mut commands, &mut early).await,
-                Command::Rejoin(state) => self.rejoin(state).await.map(Some),
-                _ => continue,
+                Command::Prompt(prompt) => match self.prepare(&prompt).await {
+                    Ok(Some((thread, input))) => {
+                        early.extend(std::iter::from_fn(|| commands.try_recv().ok()));
+                        match early.contains(&Command::Cancel) {
+                            true => self.end(TurnEnd::Cancelled).await,
+                            false => self.send(&thread, &prompt.id, input).await?,
+                        }
+                    }
+                    Ok(None) => None,
+                    Err(failure) => self.end(TurnEnd::Failed(failure)).await,
+                },
+                Command::Rejoin(state) => self.rejoin(state).await?,
+                _ => None,
             };
-            match place {
-                Ok(Some(place)) => {
-                    FarTurn::new(&self.api, &self.reports, &place)
-                        .run(place.clone(), early, &mut commands)
-                        .await?
-                }
-                Ok(None) => {}
-                Err(failure) => self.report([TurnEnd::Failed(failure).into()]).await,
+            if let Some(place) = place {
+                self.report([Report::Underway(json!(place))]).await;
+                let turn = FarTurn::new(&self.api, &self.reports, &place);
+                turn.run(place.clone(), early, &mut commands).await?;
             }
         }
         Ok(())
     }
 
-    async fn rejoin(&self, state: serde_json::Value) -> Result<Place> {
-        let place: Place = serde_json::from_value(state).map_err(|_| {
-            Failure::new(ErrorCategory::Protocol, "could not rejoin the turn: its state is unknown")
-        })?;
-        self.report([SessionInfo::new(place.thread.as_str()).into()]).await;
-        Ok(place)
+    /// All that comes before the prompt, and starts no work. `None` if the far thread is lost.
+    async fn prepare(&mut self, prompt: &Prompt) -> Result<Option<(Thread, Vec<Part>)>> {
+        let Some(thread) = self.open().await? else { return Ok(None) };
+        let input = input(&self.api.with_patience(OPENING_PATIENCE), &thread.id, prompt).await?;
+        Ok(Some((thread, input)))
     }
 
-    /// `None` if the prompt was not sent, and the host has been told why. Commands that came meanwhile go to `early`.
-    async fn begin(
-        &mut self,
-        prompt: Prompt,
-        commands: &mut mpsc::Receiver<Command>,
-        early: &mut VecDeque<Command>,
-    ) -> Result<Option<Place>> {
-        let Some(thread) = self.open().await? else { return Ok(None) };
-        let input = input(&self.api.with_patience(OPENING_PATIENCE), &thread.id, &prompt).await?;
-        early.extend(std::iter::from_fn(|| commands.try_recv().ok()));
-        if early.contains(&Command::Cancel) {
-            self.report([TurnEnd::Cancelled.into()]).await;
-            return Ok(None);
-        }
-        let (provider, model) = change_of_model(&thread, self.setup.model.as_deref());
+    /// `None` if it was refused. It fails if nobody knows whether the prompt arrived.
+    async fn send(&self, thread: &Thread, id: &str, input: Vec<Part>) -> Result<Option<Place>> {
+        let (provider, model) = change_of_model(thread, self.setup.model.as_deref());
         let turn = NewTurn {
             input,
             provider,
@@ -113,13 +108,74 @@ impl Session {
             model_options: &self.setup.options,
             mode: &self.setup.mode,
             instructions: self.setup.instructions.as_deref().unwrap_or_default(),
+            metadata: Mark { remote_prompt: id.to_owned() },
         };
+        let sent =
+            Sent { thread: thread.id.clone(), prompt: id.to_owned(), after: thread.last_seq };
+        self.report([Report::Underway(json!(sent))]).await;
         let path = ["threads", thread.id.as_str(), "turns"];
-        let Accepted { turn, seq, .. } = self.api.post(&path, &turn, Some(&prompt.id)).await?;
-        let place = Place { thread: thread.id.clone(), turn, after: seq, has_started: false };
-        let resume = Resume::new(thread.id.as_str()).with_state(json!(self.fixed));
-        self.report([Report::Holds(resume), Report::Underway(json!(place))]).await;
-        Ok(Some(place))
+        let mut accepted =
+            self.api.with_patience(OPENING_PATIENCE).post(&path, &turn, Some(id)).await;
+        match &accepted {
+            // The server itself says that it is full.
+            Err(refusal) if refusal.status == Some(429) => {}
+            Err(failure) if is_outage(failure) => {
+                self.report([reports::reconnecting(failure).into()]).await;
+                accepted = match self.api.post(&path, &turn, Some(id)).await {
+                    Err(failure) if is_outage(&failure) => {
+                        return Err(given_up(&thread.id, failure));
+                    }
+                    heard => heard,
+                };
+            }
+            _ => {}
+        }
+        Ok(match accepted {
+            Ok(Accepted { turn, seq, .. }) => Some(self.hold(sent.thread, turn, seq).await),
+            Err(refusal) => self.end(TurnEnd::Failed(refusal)).await,
+        })
+    }
+
+    /// `None` if there is no such turn.
+    async fn rejoin(&mut self, state: serde_json::Value) -> Result<Option<Place>> {
+        let failed = |why| {
+            Failure::new(ErrorCategory::Protocol, format!("could not rejoin the turn: {why}"))
+                .into()
+        };
+        let Sent { thread, prompt, after } = match serde_json::from_value(state) {
+            Ok(State::Sent(sent)) => sent,
+            Ok(State::Accepted(place)) => {
+                self.opened(&place.thread).await;
+                return Ok(Some(place));
+            }
+            Err(_) => return Ok(self.end(failed("its state is unknown")).await),
+        };
+        self.opened(&thread).await;
+        let begun =
+            self.api.beginnings(&thread, after).await.map_err(|it| given_up(&thread, it))?;
+        let mut marked = data_lines(&begun).into_iter().flat_map(serde_json::from_slice::<Marked>);
+        Ok(match marked.find(|it| it.metadata.remote_prompt == prompt) {
+            Some(Marked { turn, seq, .. }) => {
+                Some(self.hold(thread, turn, seq.saturating_sub(1)).await)
+            }
+            None => self.end(failed("its prompt has not reached the remote hostler")).await,
+        })
+    }
+
+    async fn hold(&self, thread: ThreadId, turn: TurnId, after: u64) -> Place {
+        let resume = Resume::new(thread.as_str()).with_state(json!(self.fixed));
+        self.report([Report::Holds(resume)]).await;
+        Place { thread, turn, after, has_started: false }
+    }
+
+    async fn end(&self, end: TurnEnd) -> Option<Place> {
+        self.report([end.into()]).await;
+        None
+    }
+
+    async fn opened(&mut self, thread: &ThreadId) {
+        self.thread = Some(thread.clone());
+        self.report([SessionInfo::new(thread.as_str()).into()]).await;
     }
 
     /// The far thread as it now stands, which also shows that the far hostler is there. `None` if it is lost.
@@ -142,8 +198,7 @@ impl Session {
                 found => found?,
             },
         };
-        self.thread = Some(thread.id.clone());
-        self.report([SessionInfo::new(thread.id.as_str()).into()]).await;
+        self.opened(&thread.id).await;
         Ok(Some(thread))
     }
 

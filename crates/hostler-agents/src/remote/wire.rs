@@ -34,6 +34,21 @@ pub(super) struct NewTurn<'a> {
     pub mode: &'a Mode,
     /// Empty text takes the earlier ones away.
     pub instructions: &'a str,
+    pub metadata: Mark,
+}
+
+/// By this, a turn is found whose acceptance was never heard of.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Mark {
+    pub remote_prompt: String,
+}
+
+/// A `turn.queued` or `turn.started` that has a mark.
+#[derive(Deserialize)]
+pub(super) struct Marked {
+    pub seq: u64,
+    pub turn: TurnId,
+    pub metadata: Mark,
 }
 
 #[derive(Serialize)]
@@ -76,7 +91,23 @@ pub(super) struct Problem {
     pub error: Option<Failure>,
 }
 
-/// How far a turn has been followed: the state with which it is rejoined.
+/// What a turn is rejoined with.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub(super) enum State {
+    Accepted(Place),
+    Sent(Sent),
+}
+
+/// The prompt with this id may have arrived, and if so after this `seq`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sent {
+    pub thread: ThreadId,
+    pub prompt: String,
+    pub after: u64,
+}
+
+/// How far a turn has been followed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Place {
     pub thread: ThreadId,

@@ -50,9 +50,7 @@ fn copy_needed_lines(files: &ThreadFiles, out: &mut impl Write) -> Result<u64> {
     while let Some(line) = reader.next_raw()? {
         let length = line.len() as u64 + 1;
         let is_state = line.starts_with(CHECKPOINT_PREFIX) || line.starts_with(UNDERWAY_PREFIX);
-        if event_type(line) == Some(b"item.delta")
-            || (is_state && position < last_checkpoint)
-        {
+        if event_type(line) == Some(b"item.delta") || (is_state && position < last_checkpoint) {
             spare += length;
         } else {
             out.write_all(line).and_then(|()| out.write_all(b"\n")).doing(WHAT)?;

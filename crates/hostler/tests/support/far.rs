@@ -38,7 +38,9 @@ impl Far {
         let link = Link { is_up: true, open: Vec::new(), fault: Box::new(|_| false) };
         let link = Arc::new(Mutex::new(link));
         let shared = Arc::clone(&link);
-        thread::spawn(move || listener.incoming().flatten().for_each(|it| join(it, &address, &shared)));
+        thread::spawn(move || {
+            listener.incoming().flatten().for_each(|it| join(it, &address, &shared))
+        });
         Self { url, link, _server: server }
     }
 

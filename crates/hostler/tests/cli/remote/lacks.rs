@@ -47,7 +47,8 @@ fn skills_are_pasted_servers_are_withheld_and_the_preamble_can_be_left_out() {
         near.write("state/skills/huge/SKILL.md", &"MARK-huge ".repeat(4000));
         let events = near.run(&["--instructions", "MARK-own", "[[recall]]"]).exits(0).events();
         assert_eq!(events.text(), told);
-        let notices: Vec<_> = events.of("notice").into_iter().filter(|it| it["code"] == "withheld").collect();
+        let notices: Vec<_> =
+            events.of("notice").into_iter().filter(|it| it["code"] == "withheld").collect();
         assert_eq!(notices.len(), withheld.len(), "{notices:?}");
         for (notice, word) in notices.iter().zip(withheld) {
             assert!(notice["message"].as_str().unwrap().contains(word), "{notice}");

@@ -33,7 +33,8 @@ fn the_example_runs_turns_in_one_far_thread() {
     let first = near.run(&["-p", "workstation", "MARK-a [[big 300000]] [[usage 7]] [[say hi]]"]);
     let first = first.exits(0).events();
     assert_eq!((first.text(), &first.end()["usage"]["input_tokens"]), ("hi", &json!(7)));
-    let blobs = first.of("item.ended").into_iter().filter_map(|it| it["item"]["blob"]["bytes"].as_u64());
+    let blobs =
+        first.of("item.ended").into_iter().filter_map(|it| it["item"]["blob"]["bytes"].as_u64());
     assert_eq!(blobs.collect::<Vec<_>>(), [300_000]);
     let second = near.run(&["-c", "[[recall]]"]).exits(0).events();
     let session = second.last("session.started");
@@ -43,7 +44,10 @@ fn the_example_runs_turns_in_one_far_thread() {
 
     there.hostler(&["rm", "--force", "last"]).exits(0);
     let third = near.run(&["-c", "[[recall]]"]).exits(0).events();
-    assert_eq!((third.text(), &third.last("session.started")["origin"]), ("MARK-a", &json!("handoff")));
+    assert_eq!(
+        (third.text(), &third.last("session.started")["origin"]),
+        ("MARK-a", &json!("handoff"))
+    );
 }
 
 #[test]
@@ -71,7 +75,9 @@ fn what_fails_before_the_turn_is_underway_says_why_and_may_fall_back() {
     let there = fake();
     let far = Far::serve(&there);
     let mut near = far.near("", &local());
-    let error = |near: &World, args: &[&str], code| near.run(args).exits(code).events().end()["error"].clone();
+    let error = |near: &World, args: &[&str], code| {
+        near.run(args).exits(code).events().end()["error"].clone()
+    };
     assert_eq!(error(&near, &["-m", "nobody", "hi"], 2)["code"], "unknown_provider");
     assert_eq!(error(&near, &["[[crash]]"], 1)["category"], "crashed");
     near.set("FAR_TOKEN", "another-token");
@@ -82,6 +88,8 @@ fn what_fails_before_the_turn_is_underway_says_why_and_may_fall_back() {
     assert_eq!(events.text(), "here");
 
     for key in ["cwd = \"work\"", "preamble = 1", "reconnect_for = \"soon\""] {
-        assert!(far.near("", key).hostler(&["run", "hi"]).exits(2).stderr.contains("config.toml:7"));
+        assert!(
+            far.near("", key).hostler(&["run", "hi"]).exits(2).stderr.contains("config.toml:7")
+        );
     }
 }

@@ -61,7 +61,8 @@ async fn a_session_that_dies_is_followed_by_another_while_its_state_is_fit_and_m
     registry.register("frail", Frail(able())).unwrap();
     let home = world.path("state");
     let env = [("HOSTLER_HOME", home.to_str().unwrap()), ("KEY", KEY)].into_iter().collect();
-    let (client, options) = (Client::in_environment(registry, env).unwrap(), TurnOptions::default());
+    let (client, options) =
+        (Client::in_environment(registry, env).unwrap(), TurnOptions::default());
     for (fault, outcome, text, is_unfit) in [
         ("none", Outcome::Completed, "012345", false),
         ("stuck", Outcome::Failed, "0111", false),
@@ -76,7 +77,11 @@ async fn a_session_that_dies_is_followed_by_another_while_its_state_is_fit_and_m
             is_told |= matches!(event.body, EventBody::Notice(it) if it.code == NoticeCode::Limit);
         }
         let ended = turn.end().await.unwrap();
-        assert_eq!((ended.outcome, ended.text.as_str(), is_told), (outcome, text, is_unfit), "{fault}");
+        assert_eq!(
+            (ended.outcome, ended.text.as_str(), is_told),
+            (outcome, text, is_unfit),
+            "{fault}"
+        );
     }
     world.assert_nowhere(KEY);
 }

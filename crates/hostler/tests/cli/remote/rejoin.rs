@@ -49,6 +49,23 @@ fn a_link_that_keeps_breaking_loses_and_repeats_nothing() {
 }
 
 #[test]
+fn an_answer_waits_for_the_link_and_one_given_there_closes_the_request_here() {
+    let there = fake();
+    let far = Far::serve(&there);
+    let near = far.near("", "");
+    let thread = waiting_turn(&near, "[[ask cc]]");
+    far.cut();
+    near.hostler(&["answer", &thread, "allow"]).exits(0);
+    far.mend();
+    near.await_event(&thread, |event| event["request"]["action"]["command"] == "cc");
+    there.hostler(&["answer", "last", "deny"]).exits(0);
+    near.hostler(&["wait", &thread]).exits(0);
+    let log = near.log(&thread);
+    assert_eq!(log.streamed("message"), "before permission: allowpermission: reject");
+    assert_eq!(log.last("request.closed")["outcome"], "cancelled");
+}
+
+#[test]
 fn a_request_outlives_the_runner_and_any_command_rejoins_the_turn() {
     for how in [Signal::KILL, Signal::TERM] {
         let there = fake();
@@ -76,13 +93,30 @@ fn a_request_outlives_the_runner_and_any_command_rejoins_the_turn() {
 }
 
 #[test]
+fn a_turn_is_found_whose_acceptance_never_came_back() {
+    let there = fake();
+    let far = Far::serve(&there);
+    far.cut_when(|sent| sent.contains("202 Accepted"));
+    let near = far.near("", "");
+    let thread = near.detach(&["MARK-a [[say done]]"]);
+    near.await_event(&thread, |event| event["code"] == "reconnecting");
+    end_runner(&near, &thread, Signal::KILL);
+    assert_eq!(near.await_event(&thread, |event| event["type"] == "turn.ended")["text"], "done");
+    assert_eq!(only_log(&there).of("turn.started").len(), 1);
+    far.cut_when(|_| false);
+    assert_eq!(near.run(&["-c", "[[recall]]"]).exits(0).events().text(), "MARK-a");
+    assert_eq!(there.thread_ids().len(), 1);
+}
+
+#[test]
 fn a_foreground_run_rejoins_in_mid_stream_and_keeps_its_flags() {
     let there = fake();
     let far = Far::serve(&there);
     let near = far.near("", "");
     let gate = format!("until [ -e {} ]; do sleep 0.05; done", near.path("go").display());
     near.write("gate.sh", &gate);
-    let script = format!("[[stream 100 3]] [[shell sh {}]] [[ask make]]", near.path("gate.sh").display());
+    let script =
+        format!("[[stream 100 3]] [[shell sh {}]] [[ask make]]", near.path("gate.sh").display());
     let mut run = near.spawn(&["run", "--json", "--allow", "command(*)", &script]);
     let delta = run.await_event(|event| event["type"] == "item.delta");
     end_runner(&near, delta["thread"].as_str().unwrap(), Signal::KILL);
@@ -99,7 +133,8 @@ fn only_a_cancel_stops_the_far_work() {
         let there = fake();
         let far = Far::serve(&there);
         let near = far.near("", "");
-        let mut run = near.spawn(&["run", "--json", "--on-request", "wait", "[[ask make]] [[ask cc]]"]);
+        let mut run =
+            near.spawn(&["run", "--json", "--on-request", "wait", "[[ask make]] [[ask cc]]"]);
         let asked = run.await_event(|event| event["type"] == "request.opened");
         let thread = asked["thread"].as_str().unwrap();
         drop(run);
