@@ -72,5 +72,7 @@ pub(super) fn end(ended: TurnEnded) -> TurnEnd {
     let mut failure = ended.error.unwrap_or_else(unexplained);
     failure.message = format!("`{}` at the remote hostler: {failure}", ended.provider);
     failure.hint = failure.hint.map(far_hint);
+    // The far hostler has acted on it already.
+    failure.recovery = None;
     failure.into()
 }
