@@ -1,5 +1,6 @@
 //! One hostler as the provider of another.
 
+mod controls;
 mod lacks;
 mod own_provider;
 mod rejoin;
