@@ -12,6 +12,8 @@ use hostler_provider::{
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::row;
+
 /// A bridge. The config must give its `command`.
 #[derive(Clone, Default)]
 pub struct Bridge {
@@ -137,8 +139,8 @@ impl Agent for Bridge {
 
     fn with_row(&self, changes: &Value) -> Result<Self, BadRow> {
         let mut table = self.table.clone();
-        merge(&mut table, changes.clone());
-        let row: Row = read(&table)?;
+        row::merge(&mut table, changes.clone());
+        let row: Row = row::parse(table.as_object().cloned().unwrap_or_default())?;
         row.check()?;
         Ok(Self { row: Arc::new(row), table })
     }
@@ -150,18 +152,5 @@ impl Agent for Bridge {
 
     fn dialect(&self, setup: &SessionSetup) -> Box<dyn Dialect> {
         bridge::dialect(self.row.provider.clone(), self.row.capabilities(), setup)
-    }
-}
-
-fn read(table: &Value) -> Result<Row, BadRow> {
-    serde_path_to_error::deserialize(table).map_err(|error| {
-        let path = error.path().iter().map(|part| part.to_string().replace(['[', ']'], ""));
-        BadRow::new(path.collect(), error.inner().to_string())
-    })
-}
-
-fn merge(base: &mut Value, changes: Value) {
-    for (key, value) in changes.as_object().into_iter().flatten() {
-        base[key] = value.clone();
     }
 }

@@ -144,7 +144,7 @@ impl Base {
     }
 }
 
-fn parse<T: DeserializeOwned>(table: Map<String, Value>) -> Result<T, BadRow> {
+pub(crate) fn parse<T: DeserializeOwned>(table: Map<String, Value>) -> Result<T, BadRow> {
     serde_path_to_error::deserialize(Value::Object(table)).map_err(|error| {
         let key = |part: &Segment| match part {
             Segment::Seq { index } => index.to_string(),

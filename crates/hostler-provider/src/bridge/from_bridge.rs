@@ -13,6 +13,12 @@ use super::NoParams;
 use super::handshake::Handshake;
 use crate::{Ask, Health, Image, ItemReport, Report, Resume, SessionInfo, Text, TurnEnd};
 
+/// Those of [`Notification`]. Any other may be a newer bridge's.
+pub(super) const METHODS: [&str; 18] = [
+    "opened", "lost", "holds", "underway", "agent_turn", "item", "text", "image", "steered", "output", "ask",
+    "ask_withdrawn", "usage", "notice", "state", "state_cleared", "unhandled", "turn_ended",
+];
+
 /// A notification. Keys are the bridge's own, and hostler mints the ids.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]

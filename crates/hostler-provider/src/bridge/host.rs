@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::from_bridge::{Fault, Limits, Models, Notification};
+use super::from_bridge::{Fault, Limits, METHODS, Models, Notification};
 use super::handshake::{self, Abilities, Handshake, Initialize};
 use super::to_bridge::{Setup, ToBridge};
 use super::{Envelope, VERSION};
@@ -136,6 +136,7 @@ impl Host {
                     Ok(Report::Holds(_)) if !can.resume => {}
                     Ok(Report::Underway(_)) if !can.rejoin => {}
                     Ok(report) => out.report(report),
+                    Err(_) if !METHODS.contains(&&*method) => return Err(NotUnderstood),
                     Err(error) => handle_unreadable(text, &method, params, &error, out),
                 }
             }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod background;
+mod bridge;
 mod caller_tools;
 mod catalog;
 mod check;
