@@ -27,7 +27,7 @@ impl Context {
                 true => "it offers none".to_owned(),
                 false => suggest(id, actions.iter().map(|action| action.id.as_str())),
             };
-            mistake("unknown_action", format!("`{provider}` has no action {}", mention(id)), hint)
+            mistake("action_not_found", format!("`{provider}` has no action {}", mention(id)), hint)
         })?;
         check_values(action.schema.as_ref(), &values.clone().into()).map_err(|problem| {
             let hint = format!("`hostler action {provider}` tells what it takes");

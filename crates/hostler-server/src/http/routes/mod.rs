@@ -2,6 +2,7 @@
 
 mod catalog;
 mod events;
+mod extensions;
 mod files;
 mod server;
 mod threads;
@@ -11,7 +12,7 @@ use super::problem::{Refusal, Result};
 use super::spec::Routes;
 
 pub(super) fn all() -> Routes {
-    let groups = [server::add, threads::add, turns::add, events::add, files::add, catalog::add];
+    let groups = [server::add, threads::add, turns::add, events::add, files::add, catalog::add, extensions::add];
     groups.iter().fold(Routes::default(), |routes, add| add(routes))
 }
 

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Puppet, assert_has};
+use crate::support::server::Served;
 
 const KEY: &str = "made-up-key-0123456789";
 const ACTIONS: &str = r#"endpoint = true
@@ -74,4 +75,17 @@ fn an_action_is_refused_unless_it_is_offered_and_its_values_fit() {
     }
     assert!(puppet.heard("initialize").is_empty());
     assert_has(&error(&["ping"], 1)["message"], "not http or https");
+}
+
+#[test]
+fn the_api_lists_and_runs_actions() {
+    let puppet = Puppet::new(ACTIONS, &json!({"action": {"result": {"message": "done"}}}));
+    let served = Served::start(&puppet, &[]);
+    assert_eq!(served.get("/v1/providers/puppet")["actions"][0], json!({"id": "ping", "label": "Ping"}));
+    let run = |path: &str, body| served.post(&format!("/v1/providers/{path}"), &body);
+    assert_eq!(run("puppet/actions/tidy", json!({"values": {"days": 1}})).json(200), json!({"message": "done"}));
+    run("puppet/actions/tidy", json!({})).refused(400, "bad_values");
+    run("puppet/actions/other", json!({})).refused(404, "action_not_found");
+    run("other/actions/ping", json!({})).refused(404, "provider_not_found");
+    assert_eq!(puppet.heard("action").len(), 1);
 }

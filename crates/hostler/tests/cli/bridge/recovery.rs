@@ -26,7 +26,7 @@ fn the_turn_goes_on_as_the_hint_says() {
         let events = puppet.run(&["-c", "two"]).exits(0).events();
         assert_eq!(events.text(), "mended");
         assert_eq!(attempts(&events), ["puppet work failed", "puppet work completed"]);
-        assert_eq!(events.last("notice")["code"], "recovery");
+        assert!(events.has_notice("recovery"));
         assert_eq!(events.last("session.started")["origin"], origin);
         let (open, prompt) = (&puppet.heard("open")[2], &puppet.heard("prompt")[2]);
         assert_eq!((open["resume"].is_object(), &open["unarchive"]), (resumes, &json!(unarchives)));
