@@ -16,9 +16,12 @@ struct Parrot;
 
 impl Agent for Parrot {
     fn declaration(&self) -> Declaration {
-        let can = Capabilities::default()
-            .with_modes([Mode::Supervised, Mode::Full])
-            .with_gates([Gate::Reads, Gate::Edits, Gate::Commands, Gate::Tools]);
+        let can = Capabilities::default().with_modes([Mode::Supervised, Mode::Full]).with_gates([
+            Gate::Reads,
+            Gate::Edits,
+            Gate::Commands,
+            Gate::Tools,
+        ]);
         Declaration::new("Parrot", can, Program::Named("cat".to_owned()))
     }
 

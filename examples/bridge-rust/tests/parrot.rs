@@ -9,9 +9,11 @@ async fn it_answers_as_a_provider_of_hostlers() {
     let manifest = include_str!("../hostler-plugin.toml");
     let table = &manifest[manifest.find("[providers").unwrap()..];
     let command = format!("[{:?}]", env!("CARGO_BIN_EXE_parrot-bridge"));
-    std::fs::write(home.path().join("config.toml"), table.replace(r#"["bridge"]"#, &command)).unwrap();
+    std::fs::write(home.path().join("config.toml"), table.replace(r#"["bridge"]"#, &command))
+        .unwrap();
     let env = [("HOSTLER_HOME", home.path().to_str().unwrap()), ("PATH", "/usr/bin:/bin")];
-    let client = Client::in_environment(hostler::registry().unwrap(), env.into_iter().collect()).unwrap();
+    let client =
+        Client::in_environment(hostler::registry().unwrap(), env.into_iter().collect()).unwrap();
 
     let lookup = Lookup::default().with_provider("parrot".to_owned());
     assert_eq!(client.probe_providers(&lookup).await.unwrap()[0].status, ProviderStatus::Ready);

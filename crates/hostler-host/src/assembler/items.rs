@@ -25,7 +25,15 @@ impl Assembler {
     }
 
     pub(crate) fn is_open(&self, key: &str) -> bool {
-        self.item_keys.get(key).is_some_and(|id| self.work.item(id).is_some())
+        self.open_item(key).is_some()
+    }
+
+    pub(crate) fn open_item(&self, key: &str) -> Option<&Item> {
+        Some(&self.work.item(self.item_keys.get(key)?)?.item)
+    }
+
+    pub(crate) fn has_ended(&self, key: &str) -> bool {
+        self.item_keys.contains_key(key) && !self.is_open(key)
     }
 
     pub(super) fn report_text(&mut self, Text { key, kind, field, text, .. }: Text) {
@@ -225,10 +233,15 @@ fn merge(item: &mut Item, report: &ItemReport) {
     }
     let has_own_title =
         !item.title.is_empty() && item.title != default_title(&item.kind, &item.fields);
+    let has_own_icon = !item.icon.is_empty() && item.icon != item.kind.as_str();
     if item.kind == ItemKind::Tool {
         item.kind = report.kind.clone();
     }
-    item.icon = item.kind.to_string();
+    match &report.icon {
+        Some(icon) => item.icon.clone_from(icon),
+        None if !has_own_icon => item.icon = item.kind.to_string(),
+        None => {}
+    }
     item.background |= report.background;
     let (fields, given) = (&mut item.fields, &report.fields);
     take(&mut fields.command, &given.command);
@@ -240,6 +253,9 @@ fn merge(item: &mut Item, report: &ItemReport) {
     take(&mut fields.input, &given.input);
     take(&mut fields.todos, &given.todos);
     take(&mut fields.thread, &given.thread);
+    take(&mut fields.extension, &given.extension);
+    take(&mut fields.detail, &given.detail);
+    take(&mut fields.data, &given.data);
     match report.title.as_ref().filter(|title| !title.trim().is_empty()) {
         Some(title) => item.title.clone_from(title),
         None if !has_own_title => item.title = default_title(&item.kind, &item.fields),

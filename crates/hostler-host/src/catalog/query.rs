@@ -153,6 +153,7 @@ impl Context {
         let mut setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
             .with_command(start.command.clone())
             .with_env(errand.env.clone())
+            .with_plugin(profile.plugin.as_ref().map(|plugin| plugin.id.clone()))
             .with_key(key);
         let pick = |report| pick(errand.clean_answer(report));
         profile.plugin.iter().for_each(|plugin| plugin.add_options(&mut setup.options));

@@ -11,6 +11,7 @@ use super::{Lookup, side_by_side};
 use crate::config::values::split_provider;
 use crate::config::{Config, Profile};
 use crate::error::Result;
+use crate::extensions::Names;
 use crate::plan::{Context, Credential, locate_program};
 
 /// A provider's row, and the checks behind its status.
@@ -220,9 +221,15 @@ impl Context {
             ProviderStatus::Ready,
             capabilities.clone(),
         );
+        let names = Names(profile.plugin.as_deref());
+        let mut actions = profile.declaration.actions.clone();
+        actions
+            .iter_mut()
+            .for_each(|action| action.icon = names.declared_icon(action.icon.as_ref()));
         let row = row
+            .with_icon(names.declared_icon(profile.declaration.icon.as_ref()))
             .with_hosts(profile.declaration.hosts.clone())
-            .with_actions(profile.declaration.actions.clone());
+            .with_actions(actions);
         let mut standing =
             Standing { row: row.with_model(profile.model.clone()), checks: Vec::new() };
         let start = self.start(config, profile);

@@ -39,6 +39,11 @@ pub(super) fn describe(item: &Item) -> Option<String> {
         }
         // These can be done again.
         ItemKind::FileRead | ItemKind::Search => format!("Looked at: {}", item.title),
+        ItemKind::Extension => {
+            let detail = item.fields.detail.as_deref().unwrap_or_default();
+            let detail = &detail[..detail.floor_char_boundary(OUTPUT_BYTES)];
+            format!("Tool ({}): {}\n{detail}", item.status, item.title)
+        }
         _ => format!("Tool ({}): {}{}", item.status, item.title, quoted_output(item)),
     })
 }

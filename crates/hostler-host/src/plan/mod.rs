@@ -235,6 +235,7 @@ impl Context {
             .with_deny(far_rules.collect::<Vec<_>>())
             .with_unenforced(profile.unenforced)
             .with_trusted(trusted)
+            .with_plugin(profile.plugin.as_ref().map(|plugin| plugin.id.clone()))
             .with_writable_folders(writable.unwrap_or_default())
             .with_background(options.detach);
         let places = self.places(&config, &settings);

@@ -83,8 +83,13 @@ impl Runner {
             }
             Some(session) => session,
             None => {
-                let mut session =
-                    Session::start(plan, held, &self.family, turn.attempt.unarchives)?;
+                let mut session = Session::start(
+                    plan,
+                    held,
+                    &self.family,
+                    self.journal.state().notes(),
+                    turn.attempt.unarchives,
+                )?;
                 let break_reason = self.journal.state().break_reason.clone();
                 let switch_reason = turn.routing.reason.clone();
                 session.reason =

@@ -7,6 +7,7 @@ mod answers;
 mod attempt;
 mod deadlines;
 mod delegates;
+mod extensions;
 mod fallback;
 mod hints;
 mod intake;

@@ -138,7 +138,7 @@ impl Runner {
             return Err(Failure::new(ErrorCategory::Config, "its provider no longer can").into());
         };
         let held = state.sessions.get(&plan.settings.provider);
-        let mut session = Session::start(plan, held, &self.family, false)?;
+        let mut session = Session::start(plan, held, &self.family, state.notes(), false)?;
         session.tell(Command::Rejoin(underway.state.clone()));
         (self.session, self.last_activity) = (Some(session), Instant::now());
         self.notify(NoticeCode::Reconnecting, format!("rejoining the turn: {why}"));

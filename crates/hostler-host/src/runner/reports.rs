@@ -35,6 +35,7 @@ impl Runner {
                 turn.attempt.has_skipped_frame |=
                     matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
             }
+            let Some(report) = self.admit(report) else { continue };
             self.watch_retries(&report);
             let Some(report) = self.intercept(report) else { continue };
             match report {
@@ -56,6 +57,8 @@ impl Runner {
                 Report::Ask(ask) if self.was_asked_before_rejoin(&ask.key) => {}
                 Report::Ask(ask) => self.handle_ask(ask),
                 Report::Usage(update) => self.handle_usage(update),
+                Report::State(note) => self.set_note(&note.kind.clone(), Some(note))?,
+                Report::StateCleared(kind) => self.set_note(&kind, None)?,
                 Report::TurnEnded(end) => self.handle_turn_end(end)?,
                 other => self.assembler.report(other),
             }

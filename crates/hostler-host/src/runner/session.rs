@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hostler_protocol::{ErrorCategory, Failure, SessionOrigin};
+use hostler_protocol::{ErrorCategory, Failure, SessionOrigin, ThreadNote};
 use hostler_provider::{Command, Link, Report, SessionFuture, SessionInfo, SessionSetup};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::consent::Consent;
 use crate::error::{Doing, Result};
+use crate::extensions::Names;
 use crate::home::create_private_dir;
 use crate::plan::{Plan, Recipe};
 use crate::plugin::Plugin;
@@ -65,6 +66,7 @@ impl Session {
         plan: &Plan,
         held: Option<&HeldSession>,
         family: &Family,
+        notes: &[ThreadNote],
         unarchive: bool,
     ) -> Result<Self> {
         for folder in [&plan.setup.private_dir, &plan.setup.state_dir] {
@@ -77,6 +79,8 @@ impl Session {
         };
         let mut setup = plan.setup.clone().with_resume(held.map(|held| held.resume.clone()));
         (setup.fork, setup.unarchive) = (origin == SessionOrigin::Forked, unarchive);
+        let is_own = |note: &&ThreadNote| Names(plan.plugin.as_deref()).own(&note.kind).is_some();
+        setup.thread_state = notes.iter().filter(is_own).cloned().collect();
         setup.env.set(MARKER_VARIABLE, &family.marker);
         let ((commands, inbox), (outbox, reports)) =
             (mpsc::channel(MAX_UNREAD_COMMANDS), mpsc::channel(MAX_UNREAD_BATCHES));

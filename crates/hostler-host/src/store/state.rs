@@ -145,6 +145,10 @@ impl ThreadState {
         self.thread.as_ref().map_or(0, |thread| thread.last_seq)
     }
 
+    pub(crate) fn notes(&self) -> &[hostler_protocol::ThreadNote] {
+        self.thread.as_ref().map_or(&[], |thread| &thread.state)
+    }
+
     /// Of the turns that have ended.
     pub(crate) fn usage(&self) -> Usage {
         self.thread.as_ref().map(|thread| thread.usage.clone()).unwrap_or_default()

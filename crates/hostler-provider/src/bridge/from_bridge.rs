@@ -15,8 +15,24 @@ use crate::{Ask, Health, Image, ItemReport, Report, Resume, SessionInfo, Text, T
 
 /// Those of [`Notification`]. Any other may be a newer bridge's.
 pub(super) const METHODS: [&str; 18] = [
-    "opened", "lost", "holds", "underway", "agent_turn", "item", "text", "image", "steered", "output", "ask",
-    "ask_withdrawn", "usage", "notice", "state", "state_cleared", "unhandled", "turn_ended",
+    "opened",
+    "lost",
+    "holds",
+    "underway",
+    "agent_turn",
+    "item",
+    "text",
+    "image",
+    "steered",
+    "output",
+    "ask",
+    "ask_withdrawn",
+    "usage",
+    "notice",
+    "state",
+    "state_cleared",
+    "unhandled",
+    "turn_ended",
 ];
 
 /// A notification. Keys are the bridge's own, and hostler mints the ids.

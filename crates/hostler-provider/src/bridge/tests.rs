@@ -3,9 +3,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hostler_protocol::{
-    Action, ActionResult, Capabilities, Control, ErrorCategory, Failure, ItemFields, ItemKind, ItemStatus,
-    LimitWindow, Mode, ModelInfo, Notice, NoticeCode, ProviderAction, ProviderStatus, Question, QuestionOption,
-    Recovery, Support, TextField, ThreadNote, Usage, UsageUpdate,
+    Action, ActionResult, Capabilities, Control, ErrorCategory, Failure, ItemFields, ItemKind,
+    ItemStatus, LimitWindow, Mode, ModelInfo, Notice, NoticeCode, ProviderAction, ProviderStatus,
+    Question, QuestionOption, Recovery, Support, TextField, ThreadNote, Usage, UsageUpdate,
 };
 use schemars::{JsonSchema, schema_for};
 use serde_json::{Map, json};
@@ -14,8 +14,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::from_bridge::{METHODS, Notification, Response};
 use super::to_bridge::ToBridge;
 use crate::{
-    ActionCall, Ask, Command, Declaration, Driver, Health, Image, ItemReport, Link, Program, Prompt, Provider,
-    Query, Reply, Report, Resume, Secret, SessionFuture, SessionInfo, SessionSetup, Text, TurnEnd,
+    ActionCall, Ask, Command, Declaration, Driver, Health, Image, ItemReport, Link, Program,
+    Prompt, Provider, Query, Reply, Report, Resume, Secret, SessionFuture, SessionInfo,
+    SessionSetup, Text, TurnEnd,
 };
 
 /// A line from a bridge to hostler: a JSON-RPC 2.0 notification or response, or a batch that is logged whole.
@@ -91,7 +92,11 @@ impl Provider for Canned {
 }
 
 /// Joins the two ends, and gives the first reports that reach the host.
-async fn through_the_wire(provider: &Canned, setup: &SessionSetup, commands: &[Command]) -> Vec<Report> {
+async fn through_the_wire(
+    provider: &Canned,
+    setup: &SessionSetup,
+    commands: &[Command],
+) -> Vec<Report> {
     let ((mut near, far), provider) = (tokio::io::duplex(1 << 20), provider.clone());
     let (input, output) = tokio::io::split(far);
     let server = super::server::converse(|_| Some(Box::new(provider)), Vec::new(), input, output);
@@ -117,7 +122,9 @@ fn setup() -> SessionSetup {
 }
 
 fn failure() -> Failure {
-    Failure::new(ErrorCategory::Quota, "used up").with_status(402).with_recovery(Recovery::RestUntil)
+    Failure::new(ErrorCategory::Quota, "used up")
+        .with_status(402)
+        .with_recovery(Recovery::RestUntil)
 }
 
 #[tokio::test]
@@ -148,7 +155,10 @@ async fn every_command_and_report_arrives_as_it_left() {
         Report::Holds(Resume::new("s").with_state(json!([1]))),
         Report::Underway(json!({"after": 4})),
         Report::AgentTurn,
-        ItemReport::new("i", ItemKind::Command).with_status(ItemStatus::Failed).with_fields(fields).into(),
+        ItemReport::new("i", ItemKind::Command)
+            .with_status(ItemStatus::Failed)
+            .with_fields(fields)
+            .into(),
         Text::new("t", ItemKind::Reasoning, TextField::Text, "hm").into(),
         Report::Image(Image::new("image/png", "AA==")),
         Report::Steered("p".into()),
@@ -199,6 +209,7 @@ async fn every_query_gets_its_answer_or_its_failure() {
 #[tokio::test]
 async fn a_session_that_dies_gives_its_turn_the_cause() {
     let canned = Canned { takes: 1, failure: Some(failure()), ..Canned::default() };
-    let reports = through_the_wire(&canned, &setup(), &[Command::Prompt(Prompt::new("p", "hi"))]).await;
+    let reports =
+        through_the_wire(&canned, &setup(), &[Command::Prompt(Prompt::new("p", "hi"))]).await;
     assert_eq!(reports, [TurnEnd::from(failure()).into()]);
 }

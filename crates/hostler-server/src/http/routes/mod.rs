@@ -12,7 +12,15 @@ use super::problem::{Refusal, Result};
 use super::spec::Routes;
 
 pub(super) fn all() -> Routes {
-    let groups = [server::add, threads::add, turns::add, events::add, files::add, catalog::add, extensions::add];
+    let groups = [
+        server::add,
+        threads::add,
+        turns::add,
+        events::add,
+        files::add,
+        catalog::add,
+        extensions::add,
+    ];
     groups.iter().fold(Routes::default(), |routes, add| add(routes))
 }
 

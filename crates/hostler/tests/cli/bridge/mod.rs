@@ -1,6 +1,7 @@
 //! `kind = "bridge"`: a puppet that says what a test tells it to, and the examples.
 
 mod examples;
+mod extensions;
 mod queries;
 mod recovery;
 mod wire;

@@ -14,7 +14,8 @@ actions = [
 
 #[test]
 fn health_decides_the_status_and_is_asked_once_a_minute() {
-    let told = json!({"status": "expired", "message": "it ran out", "hint": "renew it", "version": "1.2"});
+    let told =
+        json!({"status": "expired", "message": "it ran out", "hint": "renew it", "version": "1.2"});
     let puppet = Puppet::new("health = true", &json!({"health": {"result": told}}));
     for _ in 0..2 {
         let rows = puppet.json(&["providers", "--json"]);
@@ -24,7 +25,9 @@ fn health_decides_the_status_and_is_asked_once_a_minute() {
     }
     assert_eq!(puppet.heard("health").len(), 1);
     puppet.script(&json!({"health": {"result": {"status": "ready"}}}));
-    assert!(puppet.hostler(&["doctor", "puppet"]).exits(0).stdout.contains("it says that it is ready"));
+    assert!(
+        puppet.hostler(&["doctor", "puppet"]).exits(0).stdout.contains("it says that it is ready")
+    );
     puppet.script(&json!({}));
     assert!(puppet.hostler(&["doctor", "puppet"]).exits(3).stdout.contains("refused `health`"));
 }
@@ -81,9 +84,15 @@ fn an_action_is_refused_unless_it_is_offered_and_its_values_fit() {
 fn the_api_lists_and_runs_actions() {
     let puppet = Puppet::new(ACTIONS, &json!({"action": {"result": {"message": "done"}}}));
     let served = Served::start(&puppet, &[]);
-    assert_eq!(served.get("/v1/providers/puppet")["actions"][0], json!({"id": "ping", "label": "Ping"}));
+    assert_eq!(
+        served.get("/v1/providers/puppet")["actions"][0],
+        json!({"id": "ping", "label": "Ping"})
+    );
     let run = |path: &str, body| served.post(&format!("/v1/providers/{path}"), &body);
-    assert_eq!(run("puppet/actions/tidy", json!({"values": {"days": 1}})).json(200), json!({"message": "done"}));
+    assert_eq!(
+        run("puppet/actions/tidy", json!({"values": {"days": 1}})).json(200),
+        json!({"message": "done"})
+    );
     run("puppet/actions/tidy", json!({})).refused(400, "bad_values");
     run("puppet/actions/other", json!({})).refused(404, "action_not_found");
     run("other/actions/ping", json!({})).refused(404, "provider_not_found");

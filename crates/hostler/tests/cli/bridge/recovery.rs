@@ -72,6 +72,7 @@ fn a_provider_rests_until_its_time_while_a_fallback_works() {
     assert_eq!(attempts(&first), ["puppet work failed", "spare work completed"]);
     let second = puppet.run(&["two"]).exits(0).events();
     assert_eq!(attempts(&second), ["spare work completed"]);
-    let until = script["turns"][0][0][1]["error"]["resets_at"].as_str().unwrap()[..19].replace('T', " ");
+    let until =
+        script["turns"][0][0][1]["error"]["resets_at"].as_str().unwrap()[..19].replace('T', " ");
     assert_has(&second.of("notice")[0]["message"], &format!("rests until {until}"));
 }

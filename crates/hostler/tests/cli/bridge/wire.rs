@@ -17,7 +17,8 @@ fn one_program_serves_several_providers_and_resumes() {
     let second = puppet.run(&["-c", "again"]).exits(0).events();
     assert_eq!(second.last("session.started")["origin"], "resumed");
     puppet.run(&["-p", "other", "hi"]).exits(0);
-    let named: Vec<_> = puppet.heard("initialize").iter().map(|it| it["provider"].clone()).collect();
+    let named: Vec<_> =
+        puppet.heard("initialize").iter().map(|it| it["provider"].clone()).collect();
     assert_eq!(named, ["one", "one", "two"]);
     assert_eq!(puppet.heard("open")[1]["resume"]["native_id"], "s1");
 }
@@ -41,8 +42,11 @@ fn a_handshake_takes_away_and_adds_nothing() {
 
 #[test]
 fn a_turn_that_needs_what_was_taken_back_is_never_sent() {
-    let row = format!("{ALL_GATES}\nmodes = [\"read-only\", \"supervised\", \"full\"]\ncontrols = [\"images\"]");
-    let claim = json!({"version": 1, "modes": ["read-only", "supervised"], "gates": [], "controls": []});
+    let row = format!(
+        "{ALL_GATES}\nmodes = [\"read-only\", \"supervised\", \"full\"]\ncontrols = [\"images\"]"
+    );
+    let claim =
+        json!({"version": 1, "modes": ["read-only", "supervised"], "gates": [], "controls": []});
     let puppet = Puppet::new(&row, &handshake(claim));
     std::fs::write(puppet.path("work/red.png"), crate::support::PNG).unwrap();
     for (flags, needed) in [
@@ -59,7 +63,8 @@ fn a_turn_that_needs_what_was_taken_back_is_never_sent() {
 
 #[test]
 fn a_failed_handshake_fails_the_turn_with_its_cause() {
-    let signed_out = json!({"code": 1, "message": "x", "data": {"category": "auth", "message": "who?"}});
+    let signed_out =
+        json!({"code": 1, "message": "x", "data": {"category": "auth", "message": "who?"}});
     for (script, exit, cause) in [
         (handshake(json!({"version": 2})), 1, "speaks version 2"),
         (handshake(json!({})), 1, "missing field `version`"),
@@ -121,7 +126,10 @@ fn a_bad_row_is_refused_with_its_key() {
         ("hosts = [\"https://localhost\"]", "is no host"),
         ("lacks = [\"patience\"]", "`patience`"),
         ("rejoin = true", "`resume`"),
-        ("actions = [{ id = \"a\", label = \"A\" }, { id = \"a\", label = \"B\" }]", "an id of its own"),
+        (
+            "actions = [{ id = \"a\", label = \"A\" }, { id = \"a\", label = \"B\" }]",
+            "an id of its own",
+        ),
     ] {
         let stderr = Puppet::new(row, &json!({})).hostler(&["providers"]).exits(2).stderr;
         assert!(stderr.contains(problem), "{stderr}");
