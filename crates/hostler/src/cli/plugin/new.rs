@@ -13,9 +13,6 @@ use crate::cli::Context;
 use crate::cli::exit::{Result, Stop};
 use crate::view::Line;
 
-/// The id in the templates.
-const PLACEHOLDER: &str = "acme";
-
 #[derive(Args)]
 pub(in crate::cli) struct NewArgs {
     /// The plugin's id, which is also its provider's name
@@ -35,6 +32,8 @@ enum Template {
     Acp,
     /// A program that prints JSON lines
     Lines,
+    /// A program that speaks hostler's own commands and reports
+    Bridge,
 }
 
 /// Each file's name and text.
@@ -50,7 +49,13 @@ impl Template {
             Self::Pack => files!("pack": "hostler-plugin.toml"),
             Self::Acp => files!("acp": "hostler-plugin.toml", "agent.py"),
             Self::Lines => files!("lines": "hostler-plugin.toml", "agent.py"),
+            Self::Bridge => files!("bridge": "hostler-plugin.toml", "bridge.py", "task.svg"),
         }
+    }
+
+    /// The id in its files.
+    fn placeholder(self) -> &'static str {
+        if self == Self::Bridge { "sample" } else { "acme" }
     }
 
     fn write(self, folder: &Path, id: &str) -> io::Result<()> {
@@ -62,7 +67,7 @@ impl Template {
                 .create_new(true)
                 .mode(mode)
                 .open(folder.join(name))?;
-            file.write_all(text.replace(PLACEHOLDER, id).as_bytes())?;
+            file.write_all(text.replace(self.placeholder(), id).as_bytes())?;
         }
         Ok(())
     }
@@ -85,7 +90,7 @@ pub(super) fn new(context: &mut Context, NewArgs { id, template, dir }: NewArgs)
         .map_err(|error| Stop::could_not(&format!("write to {shown}"), &error))?;
     let names: Vec<_> = template.files().iter().map(|(name, _)| *name).collect();
     let mut lines = vec![
-        format!("Wrote {} in {shown}. Next:", names.join(" and ")),
+        format!("Wrote {} in {shown}. Next:", names.join(", ")),
         format!("  hostler plugin add {}", shlex::try_quote(&shown).unwrap_or_default()),
     ];
     if template == Template::Pack {

@@ -17,7 +17,7 @@ fn the_pack_works_as_generated() {
 
 #[test]
 fn the_programs_work_as_generated() {
-    for template in ["acp", "lines"] {
+    for template in ["acp", "lines", "bridge"] {
         let world = World::with_config("");
         world.hostler(&["plugin", "new", "my-agent", "--template", template]).exits(0);
         world.hostler(&["plugin", "add", "my-agent", "--allow-program"]).exits(0);
