@@ -14,6 +14,8 @@ pub(super) fn item(item: Item) -> ItemReport {
     let mut fields = item.fields;
     // No thread here has that id.
     fields.thread = None;
+    // Its kind is a far plugin's, so only its words come across.
+    (fields.extension, fields.data) = (None, None);
     ItemReport::new(item.id.as_str(), item.kind)
         .with_status(item.status)
         .with_title(item.title)

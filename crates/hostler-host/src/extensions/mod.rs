@@ -74,21 +74,28 @@ impl<'a> Names<'a> {
             }
             _ => return Ok(()),
         }
-        let fixed = open.and_then(|item| item.fields.extension.as_ref());
-        let name = fields.extension.as_ref().or(fixed).ok_or("`extension` is missing")?;
-        if fixed.is_some_and(|fixed| fixed != name) {
-            return Err("an `extension` keeps its kind".into());
-        }
-        let kind = self.kind(name, |plugin| &plugin.item_kinds)?;
         let data_bytes = fields.data.as_ref().map_or(0, |data| data.to_string().len());
         if data_bytes + fields.detail.as_ref().map_or(0, String::len) > MAX_ITEM_BYTES {
             return Err("its `detail` and `data` are over 64 KiB".into());
         }
+        if open.is_none() {
+            check_title(report.title.as_deref().unwrap_or_default())?;
+        }
+        let fixed = open.and_then(|item| item.fields.extension.as_ref());
+        let name = match (fields.extension.as_ref().or(fixed), &fields.data) {
+            (Some(name), _) => name,
+            (None, Some(_)) => return Err("it has `data`, but `extension` is missing".into()),
+            // Words alone claim no id, so a provider of no plugin can show them too.
+            (None, None) => return Ok(()),
+        };
+        if open.is_some() && fixed != Some(name) {
+            return Err("an `extension` keeps its kind".into());
+        }
+        let kind = self.kind(name, |plugin| &plugin.item_kinds)?;
         if open.is_none() || fields.data.is_some() {
             check_data(kind, fields.data.as_ref())?;
         }
         if open.is_none() {
-            check_title(report.title.as_deref().unwrap_or_default())?;
             report.icon = report.icon.take().or_else(|| self.declared_icon(kind.icon.as_ref()));
         }
         Ok(())

@@ -109,10 +109,14 @@ fn what_is_foreign_or_ill_formed_is_unhandled() {
 }
 
 #[test]
-fn a_provider_of_no_plugin_has_no_kinds() {
-    let puppet =
-        Puppet::new("", &json!({"turns": [[ticket(json!({"extension": "puppet/ticket"}))]]}));
-    assert_eq!(puppet.run(&["hi"]).exits(0).events().of("provider.unhandled").len(), 1);
+fn a_provider_of_no_plugin_has_words_but_no_kinds() {
+    let named = ticket(json!({"extension": "puppet/ticket"}));
+    let words = ticket(json!({"extension": null, "data": null, "detail": "Filed"}));
+    let puppet = Puppet::new("", &json!({"turns": [[named, words]]}));
+    let events = puppet.run(&["hi"]).exits(0).events();
+    assert_eq!(events.of("provider.unhandled").len(), 1);
+    let shown = ["title", "detail", "icon"].map(|key| &events.item("extension")[key]);
+    assert_eq!(shown, ["Ticket 7", "Filed", "extension"]);
 }
 
 #[test]
