@@ -102,6 +102,11 @@ impl Home {
         self.state.join("token")
     }
 
+    /// Has a folder for each agent from the ACP registry.
+    pub(crate) fn acp_registry(&self) -> PathBuf {
+        self.state.join("registry")
+    }
+
     pub(crate) fn index_file(&self) -> PathBuf {
         self.state.join("index.sqlite")
     }
@@ -130,6 +135,7 @@ impl Home {
             self.cache(),
             self.token_file(),
             self.idempotency_keys(),
+            self.acp_registry(),
             self.index_file(),
             self.threads(),
             self.live(),

@@ -2,6 +2,7 @@
 //!
 //! Not a public API: programs use the `hostler` crate.
 
+pub mod acp_registry;
 mod assembler;
 mod catalog;
 mod client;
@@ -34,6 +35,7 @@ mod schema;
 mod secrets;
 mod store;
 mod trust;
+mod web;
 mod wildcard;
 mod wire;
 mod worktree;

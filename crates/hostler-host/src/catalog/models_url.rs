@@ -9,8 +9,7 @@ use url::Url;
 
 use super::query::no_answer;
 use crate::error::{Doing, Result};
-
-const MAX_BODY_BYTES: usize = 16 << 20;
+use crate::web;
 
 /// The shapes in which servers list models.
 #[derive(Deserialize)]
@@ -73,43 +72,15 @@ pub(super) async fn fetch(
 }
 
 async fn get(url: &Url, key: Option<Secret>) -> Result<Vec<ModelInfo>> {
-    // It fails only if one is installed already.
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds without aws-lc"
-    )]
-    rustls::crypto::ring::default_provider().install_default().ok();
-    let mut request = reqwest::Client::builder().build().map_err(unreachable)?.get(url.clone());
+    let mut request = web::client().build().map_err(web::unreachable)?.get(url.clone());
     if let Some(key) = key {
         request = request.bearer_auth(key.expose());
     }
-    let mut response = request.send().await.map_err(unreachable)?;
-    if !response.status().is_success() {
-        let status = response.status();
-        let failure = Failure::new(
-            ErrorCategory::of_status(status.as_u16()),
-            format!("{url} answered {status}"),
-        );
-        return Err(failure.with_status(status.as_u16()).into());
-    }
-    let unreadable = |why: &str| Failure::new(ErrorCategory::Protocol, format!("{url} {why}"));
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        body.extend(chunk);
-        if body.len() > MAX_BODY_BYTES {
-            return Err(unreadable("gave over 16 MiB").into());
-        }
-    }
-    let listing = serde_json::from_str(&encoding_rs::UTF_8.decode(&body).0);
+    let listing = serde_json::from_str(&web::text(web::send(request).await?).await?);
     let (Listing::Bare(listed)
     | Listing::Data { data: listed }
-    | Listing::Models { models: listed }) =
-        listing.map_err(|_| unreadable("gave no list of models in JSON"))?;
+    | Listing::Models { models: listed }) = listing.map_err(|_| {
+        Failure::new(ErrorCategory::Protocol, format!("{url} gave no list of models in JSON"))
+    })?;
     Ok(listed.into_iter().filter_map(Listed::into_model).collect())
-}
-
-fn unreachable(error: reqwest::Error) -> Box<Failure> {
-    let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
-    let cause = causes.last().map(|cause| format!(": {cause}")).unwrap_or_default();
-    Failure::new(ErrorCategory::Network, format!("{error}{cause}")).into()
 }

@@ -5,6 +5,7 @@ mod continuity;
 mod delegation;
 mod field;
 mod manifest;
+mod installed;
 mod mcp;
 mod models;
 mod persona;
@@ -31,6 +32,7 @@ pub(crate) use self::delegation::Delegation;
 pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
 pub(crate) use self::manifest::{read_manifest, reason_of};
+pub(crate) use self::installed::check_installed;
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::persona::Persona;
@@ -173,6 +175,7 @@ impl Config {
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
         let mut shipped = shipped_tables(source, registry)?;
+        shipped.extend(installed::tables(source, registry));
         config.plugins =
             plugins::load_all(&Field::root(source, &root), registry, shelf, &mut shipped)?;
         let (mut tables, mut default_provider, mut fallback) = (Vec::new(), None, Vec::new());

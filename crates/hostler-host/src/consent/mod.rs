@@ -30,33 +30,30 @@ impl PinnedFile {
         Ok(Self { path: path.to_owned(), sha256: sha256(&target)?, target })
     }
 
-    /// The error completes "the file …".
-    fn check(&self, cache: &Path) -> Result<(), String> {
-        let unreadable = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => "is gone".to_owned(),
-            kind => format!("cannot be read ({kind})"),
-        };
+    /// What changes whenever its content does. An error completes "the file …".
+    fn stamp(&self) -> Result<Stamp, String> {
         let target = self.path.canonicalize().map_err(unreadable)?;
         if target != self.target {
             let (now, then) = (target.display(), self.target.display());
             return Err(format!("now leads to {now}, but {then} was allowed"));
         }
         let file = target.metadata().map_err(unreadable)?;
-        let stamp =
-            format!("{:?}", (file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
-        let name = [target.as_os_str().as_encoded_bytes(), self.sha256.as_bytes()].concat();
-        let memo = cache.join(format!("digest-{}", hex(ring::digest::digest(&SHA256, &name))));
-        if std::fs::read(&memo).is_ok_and(|known| known == stamp.as_bytes()) {
-            return Ok(());
-        }
-        let is_settled = jiff::Timestamp::now().as_second() - file.ctime() >= SETTLED_AFTER_SECONDS;
-        if sha256(&target).map_err(unreadable)? != self.sha256 {
-            return Err("has changed since it was allowed".to_owned());
-        }
-        if is_settled {
-            create_private_dir(cache).and_then(|()| std::fs::write(memo, stamp)).ok();
-        }
-        Ok(())
+        Ok((file.ctime(), file.ctime_nsec(), file.dev(), file.ino(), file.len()))
+    }
+
+    fn check_content(&self) -> Result<(), String> {
+        let is_same = sha256(&self.target).map_err(unreadable)? == self.sha256;
+        is_same.then_some(()).ok_or_else(|| "has changed since it was allowed".to_owned())
+    }
+}
+
+/// The time of change comes first.
+type Stamp = (i64, i64, u64, u64, u64);
+
+fn unreadable(error: io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "is gone".to_owned(),
+        kind => format!("cannot be read ({kind})"),
     }
 }
 
@@ -64,6 +61,8 @@ impl PinnedFile {
 #[derive(Debug)]
 pub(crate) struct Consent {
     files: Vec<PinnedFile>,
+    /// A JSON file with more of them, too many to read with every config.
+    list: Option<PathBuf>,
     /// How to allow it again.
     hint: String,
     cache: PathBuf,
@@ -71,20 +70,48 @@ pub(crate) struct Consent {
 
 impl Consent {
     pub(crate) fn new(home: &Home, files: Vec<PinnedFile>, hint: impl Into<String>) -> Self {
-        Self { files, hint: hint.into(), cache: home.cache() }
+        Self { files, list: None, hint: hint.into(), cache: home.cache() }
     }
 
-    /// A file is read only if its inode, size or time of change is new.
+    pub(crate) fn listed(home: &Home, list: PathBuf, hint: String) -> Self {
+        Self { list: Some(list), ..Self::new(home, Vec::new(), hint) }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        for file in &self.files {
-            file.check(&self.cache).map_err(|problem| {
-                let message = format!("{} {problem}", file.path.display());
-                Failure::new(ErrorCategory::NotAuthorized, message)
-                    .with_code("program_changed".to_owned())
-                    .with_hint(self.hint.clone())
-            })?;
+        if let Some(list) = &self.list {
+            let read = std::fs::read(list).and_then(|json| Ok(serde_json::from_slice(&json)?));
+            let files: Vec<_> = read.map_err(|error| self.refusal(list, &unreadable(error)))?;
+            self.check_all(&files)?;
+        }
+        self.check_all(&self.files)
+    }
+
+    /// The files are read only if the inode, size or time of change of one is new.
+    fn check_all(&self, files: &[PinnedFile]) -> Result<()> {
+        let stamp = |file: &PinnedFile| file.stamp().map_err(|why| self.refusal(&file.path, &why));
+        let stamps = files.iter().map(stamp).collect::<Result<Vec<_>>>()?;
+        let Some(&(last_change, ..)) = stamps.iter().max() else { return Ok(()) };
+        let digest = |text: String| hex(ring::digest::digest(&SHA256, text.as_bytes()));
+        let memo = self.cache.join(format!("digest-{}", digest(format!("{files:?}"))));
+        let stamps = digest(format!("{stamps:?}"));
+        if std::fs::read(&memo).is_ok_and(|known| known == stamps.as_bytes()) {
+            return Ok(());
+        }
+        let is_settled = jiff::Timestamp::now().as_second() - last_change >= SETTLED_AFTER_SECONDS;
+        for file in files {
+            file.check_content().map_err(|why| self.refusal(&file.path, &why))?;
+        }
+        if is_settled {
+            create_private_dir(&self.cache).and_then(|()| std::fs::write(memo, stamps)).ok();
         }
         Ok(())
+    }
+
+    fn refusal(&self, file: &Path, problem: &str) -> Box<Failure> {
+        Failure::new(ErrorCategory::NotAuthorized, format!("{} {problem}", file.display()))
+            .with_code("program_changed".to_owned())
+            .with_hint(self.hint.clone())
+            .into()
     }
 }
 

@@ -65,6 +65,8 @@ pub(super) enum Command {
     /// Store keys for the config to name
     #[command(subcommand)]
     Secret(super::secret::Command),
+    /// List, install, update and remove agents of the ACP registry
+    Registry(super::registry::RegistryArgs),
     /// Test a provider against the conformance rules
     Check(super::check::CheckArgs),
     /// List the config's personas

@@ -21,6 +21,7 @@ mod modes;
 mod plugin;
 mod present;
 mod prune;
+mod registry;
 mod run;
 mod secret;
 mod serve;
@@ -126,6 +127,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Log(args) => history::log(context, args).await?,
         Command::Control(command) => return control::execute(context, command).await,
         Command::Catalog(command) => return catalog::execute(context, command).await,
+        Command::Registry(args) => return registry::execute(context, args).await,
         Command::Import(args) => import::import(context, args).await?,
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Plugin(command) => return plugin::execute(context, command).await,

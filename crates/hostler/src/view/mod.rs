@@ -10,6 +10,7 @@ mod line;
 mod markdown;
 pub(crate) mod patch;
 pub(crate) mod plugins;
+pub(crate) mod registry;
 pub(crate) mod reports;
 pub(crate) mod request;
 mod screen;

@@ -24,6 +24,7 @@ mod personas;
 mod plugins;
 mod prune;
 mod queue;
+mod registry;
 mod remote;
 mod rotation;
 mod secrets;

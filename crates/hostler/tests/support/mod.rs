@@ -40,6 +40,8 @@ impl World {
         world.set("PATH", "/usr/bin:/bin");
         // The tester's own model server is none of a test's business.
         world.set("HOSTLER_FIND_SERVERS", "0");
+        // Nor is the official registry. This is no address, so nothing is asked.
+        world.set("HOSTLER_REGISTRY_URL", "none");
         world.set("HOME", world.path("home").to_str().unwrap());
         world.set("HOSTLER_HOME", world.path("state").to_str().unwrap());
         world

@@ -24,3 +24,18 @@ fn a_plugins_script_is_shown_and_installed_only_after_a_yes() {
         assert_eq!(world.client().plugins().unwrap().len(), installed);
     }
 }
+
+#[test]
+fn a_download_with_no_hash_is_shown_and_made_only_after_a_yes() {
+    let shop = crate::registry::Shop::new();
+    shop.offer(&[shop.release("demo", "1", |it| it["sha256"] = serde_json::Value::Null)]);
+    for (keys, code) in [("n\n", 130), ("y\n", 0)] {
+        let mut terminal =
+            Terminal::start(&shop.world, 80, &["registry", "install", "demo"], |_| {});
+        terminal.answer("/demo-1.tar.gz", "Install it? [y/n]", keys);
+        let screen = terminal.exits(code);
+        assert_eq!(shop.world.path("state/registry/demo").exists(), code == 0);
+        let had_bar = String::from_utf8_lossy(&terminal.bytes).contains("demo [");
+        assert_eq!((had_bar, screen.contains("demo [")), (code == 0, false), "{screen}");
+    }
+}
