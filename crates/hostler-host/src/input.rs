@@ -58,6 +58,19 @@ impl Upload {
         paths.iter().map(read).collect()
     }
 
+    /// Adds files that are given by their content, within the same limits.
+    pub(crate) fn add_all(uploads: &mut Vec<Self>, contents: &[(String, Vec<u8>)]) -> Result<()> {
+        check_count(uploads.len() + contents.len())?;
+        let read: usize =
+            uploads.iter().map(|it| (it.base64.len() / 4 * 3).saturating_sub(2)).sum();
+        let given: usize = contents.iter().map(|(_, bytes)| bytes.len()).sum();
+        if !contents.is_empty() && (read + given) as u64 > MAX_BYTES {
+            return Err(refuse("the prompt's files are over 20 MiB".to_owned()));
+        }
+        uploads.extend(contents.iter().map(|(path, bytes)| Self::new(path.clone(), bytes)));
+        Ok(())
+    }
+
     fn new(path: String, bytes: &[u8]) -> Self {
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         let is_text = !is_malformed && !text.contains('\0');

@@ -5,6 +5,7 @@ use std::time::Duration;
 use derive_setters::Setters;
 use hostler_protocol::api::IfBusy;
 use hostler_protocol::{Budget, Mode, Thread, ThreadId, ThreadStatus, ToolSpec};
+use hostler_provider::McpServer;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -28,6 +29,11 @@ pub struct TurnOptions {
     /// Images and other files for the prompt. They are read when it is sent.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
+    /// More of them, each as a path and its content, such as an editor's unsaved text.
+    #[serde(skip)]
+    pub contents: Vec<(String, Vec<u8>)>,
+    /// Added to the config's for this turn, each in place of one of its name. They are never stored.
+    pub added_mcp_servers: Vec<McpServer>,
     /// A JSON Schema. An answer that fits it is the turn's `output`, and any other fails the turn.
     pub output_schema: Option<Value>,
     pub base_url: Option<String>,

@@ -2,5 +2,7 @@
 //!
 //! Not a public API: programs use the `hostler` crate.
 
+pub mod acp;
 pub mod http;
 pub mod mcp;
+mod stdio;

@@ -183,7 +183,8 @@ impl Client {
         labels::check("metadata", &options.metadata)?;
         options.output_schema.as_ref().map_or(Ok(()), schema::check_output_schema)?;
         let Context { config_file, env, .. } = self.context.clone();
-        let (text, files) = (prompt.map(str::to_owned), read_files(&options.files).await?);
+        let (text, mut files) = (prompt.map(str::to_owned), read_files(&options.files).await?);
+        Upload::add_all(&mut files, &options.contents)?;
         if files.iter().any(Upload::is_image) {
             let settings = self.context.settings(current.cwd.as_ref(), Some(current), options)?;
             self.require(&settings, Control::Images).await?;

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use hostler_protocol::Control;
 use hostler_provider::{Environment, McpServer, McpTransport};
 
+use super::Config;
 use super::field::{Field, Origin};
 use super::table::{Given, Text, command, header, variable};
-use super::values::check_base_url;
+use super::values::{check_base_url, check_variable};
 use crate::error::Result;
 
 const KEYS: &[&str] = &["command", "env", "url", "headers", "enabled"];
+const NAME_HINT: &str = "use letters, digits, `-` and `_`";
 
 pub(crate) struct McpTable {
     pub name: String,
@@ -25,12 +27,41 @@ enum Address {
     Url(String),
 }
 
+impl Config {
+    /// A turn's own, which is held to the same rules as a table.
+    pub(crate) fn add_mcp_server(&mut self, server: &McpServer) -> Result<()> {
+        let origin = Origin::flag(&format!("MCP server {}", server.name));
+        let (address, values) = match &server.transport {
+            _ if !is_word(&server.name) => return Err(origin.error("not a valid name", NAME_HINT)),
+            McpTransport::Stdio { command, env } if !command.is_empty() => {
+                env.iter().try_for_each(|(name, _)| check_variable(name, &origin).map(drop))?;
+                (Address::Command(command.clone()), env)
+            }
+            McpTransport::Http { url, headers }
+                if headers.iter().all(|(name, _)| is_word(name)) =>
+            {
+                (Address::Url(check_base_url(url, &origin)?), headers)
+            }
+            _ => return Err(origin.error("it has no program, or a bad header", "correct it")),
+        };
+        let literal =
+            |text: &str| Given { value: Text::Literal(text.into()), origin: origin.clone() };
+        let values = values.iter().map(|(name, text)| (name.to_owned(), literal(text))).collect();
+        self.mcp_servers.retain(|other| other.name != server.name);
+        self.mcp_servers.push(McpTable { name: server.name.clone(), origin, address, values });
+        Ok(())
+    }
+}
+
+fn is_word(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+}
+
 impl McpTable {
     /// `None` if it is switched off.
     pub(super) fn read(server: &Field) -> Result<Option<Self>> {
-        let is_word = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        if server.name.is_empty() || !server.name.chars().all(is_word) {
-            return Err(server.error("not a valid name", "use letters, digits, `-` and `_`"));
+        if !is_word(server.name) {
+            return Err(server.error("not a valid name", NAME_HINT));
         }
         let (mut words, mut url, mut env, mut headers, mut enabled) =
             (None, None, None, None, true);
@@ -83,7 +114,7 @@ impl McpTable {
                 if let Some(program) = command.first_mut() {
                     let found = which::which_in(&*program, Some(path), "/").map_err(|_| {
                         let problem = format!("the program `{program}` was not found");
-                        self.origin.error(problem, "install it, or add `enabled = false`")
+                        self.origin.error(problem, "install it, or switch the server off (`enabled = false` in the config)")
                     })?;
                     *program = found.to_string_lossy().into_owned();
                 }

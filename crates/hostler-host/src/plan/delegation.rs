@@ -38,6 +38,7 @@ impl Planner {
             allow: plan.policy.allow_rules().chain(grants).collect(),
             deny: plan.policy.deny_rules().collect(),
             pass_env: self.options.pass_env.clone(),
+            added_mcp_servers: self.options.added_mcp_servers.clone(),
             trust: self.options.trust,
             on_request: self.options.on_request,
             has_parent: true,

@@ -313,6 +313,9 @@ impl Context {
         if options.budget.usd.is_some_and(|usd| !usd.is_finite() || usd < 0.0) {
             return Err(Origin::flag("--budget-usd").error("not an amount", "give 0 or more"));
         }
+        for server in &options.added_mcp_servers {
+            config.add_mcp_server(server)?;
+        }
         if let Some(names) = &options.parents_mcp_servers {
             config.mcp_servers.retain(|server| names.contains(&server.name));
         }

@@ -9,18 +9,17 @@ use hostler_host::delegation::{Desk, SERVER_NAME, ToolCall};
 use hostler_provider::rpc::{Id, Message, Payload, Peer};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::task::{AbortHandle, JoinSet};
+
+use crate::stdio::{
+    INTERNAL_ERROR, INVALID_PARAMS, Line, Lines, MAX_LINE_BYTES, METHOD_NOT_FOUND, PARSE_ERROR,
+    encode,
+};
 
 /// Newest first. Listing and calling tools is the same in all of them.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const MAX_LINE_BYTES: usize = 2 * hostler_host::MAX_PROMPT_BYTES;
 const MAX_OPEN_CALLS: usize = 64;
-
-const PARSE_ERROR: i64 = -32700;
-const METHOD_NOT_FOUND: i64 = -32601;
-const INVALID_PARAMS: i64 = -32602;
-const INTERNAL_ERROR: i64 = -32603;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,21 +52,18 @@ pub async fn serve(
     mut output: impl AsyncWrite + Unpin,
 ) -> io::Result<()> {
     let mut server = Server { desk, calls: JoinSet::new(), open: HashMap::new() };
-    let (mut input, mut line) = (BufReader::new(input), Vec::new());
+    let mut lines = Lines::new(input, MAX_LINE_BYTES);
     loop {
-        let mut rest = (&mut input).take((MAX_LINE_BYTES - line.len()) as u64);
         let response = tokio::select! {
-            read = rest.read_until(b'\n', &mut line) => match read? {
-                _ if line.len() >= MAX_LINE_BYTES => return Err(io::Error::other("a message is too long")),
-                0 if line.is_empty() => return Ok(()),
-                _ => server.handle(&String::from_utf8_lossy(&std::mem::take(&mut line))).await,
+            line = lines.next() => match line? {
+                Some(Line::Text(line)) => server.handle(&line).await,
+                Some(Line::TooLong) => return Err(io::Error::other("a message is too long")),
+                None => return Ok(()),
             },
             Some(ended) = server.calls.join_next() => ended.ok(),
         };
         if let Some(response) = response {
-            // Node's readline also splits on these two.
-            let text = format!("{response}\n").replace('\u{2028}', "\\u2028");
-            output.write_all(text.replace('\u{2029}', "\\u2029").as_bytes()).await?;
+            output.write_all(encode(&response)?.as_bytes()).await?;
             output.flush().await?;
         }
     }
@@ -76,7 +72,6 @@ pub async fn serve(
 impl Server {
     /// Gives the response, if one is due now.
     async fn handle(&mut self, line: &str) -> Option<Value> {
-        let line = Some(line.trim_start_matches('\u{feff}').trim()).filter(|it| !it.is_empty())?;
         let (id, method, params) = match Peer::<()>::default().receive(line) {
             Ok(Message::Request(id, method, params)) => (id, method, params),
             Ok(Message::Notification(method, params)) if method == "notifications/cancelled" => {

@@ -83,6 +83,8 @@ pub(super) enum Command {
     Demo,
     /// Serve the HTTP API
     Serve(super::serve::ServeArgs),
+    /// Be an ACP agent on stdin and stdout, so that an editor gets every provider
+    Acp(super::acp::AcpArgs),
     /// Offer the tools of delegation to an MCP client, on stdin and stdout
     Mcp(super::mcp::McpArgs),
     /// Serve a scripted model on loopback, to test without an account

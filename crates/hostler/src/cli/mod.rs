@@ -1,5 +1,6 @@
 //! The commands.
 
+mod acp;
 mod answer;
 mod args;
 mod ask;
@@ -109,6 +110,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(context, *args).await,
         Command::Chat(args) => return chat::chat(context, *args).await,
+        Command::Acp(args) => acp::acp(context, args).await?,
         Command::Check(args) => return check::check(context, args).await,
         Command::Demo => return demo::demo(context).await,
         Command::Attach(thread) => return run::attach(context, &thread.id).await,

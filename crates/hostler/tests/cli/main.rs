@@ -1,6 +1,7 @@
 //! The real binary on the scripted agent. These tests need no network and no real agent.
 #![cfg(test)]
 
+mod acp;
 mod background;
 mod bridge;
 mod caller_tools;
