@@ -27,7 +27,7 @@ const URL_VARIABLE: &str = "HOSTLER_REGISTRY_URL";
 /// The protocol that all of them speak. It also starts their names as providers.
 const KIND: &str = "acp";
 
-/// Lists, installs and removes them. It reads no config, so it can mend one that names a missing agent.
+/// Lists, installs and removes them. It needs no valid config, so it can mend one that names a missing agent.
 pub struct AcpRegistry {
     context: Context,
     url: Option<String>,
@@ -97,7 +97,8 @@ impl AcpRegistry {
     /// `name` is an id, or a provider's name.
     pub async fn find(&self, name: &str) -> Result<Download> {
         let index = self.index(None).await?;
-        self.download(&index, id_of(name, |id| index.entries.contains_key(id)))
+        let download = self.download(&index, id_of(name, |id| index.entries.contains_key(id)))?;
+        self.check_name(&download.agent).map(|()| download)
     }
 
     /// What the registry that an installed agent came from has now.
@@ -157,6 +158,18 @@ impl AcpRegistry {
             let hint = "`hostler registry list --installed` lists those that are";
             mistake("agent_not_installed", format!("`{name}` is not installed"), hint)
         })
+    }
+
+    /// The config's own provider would hide the agent, and a plugin's would lose its name and keys to it.
+    fn check_name(&self, Agent { id, provider, installed, .. }: &Agent) -> Result<()> {
+        let (Ok(config), None) = (self.context.config(), installed) else { return Ok(()) };
+        let Some(profile) = config.profile(provider) else { return Ok(()) };
+        let owner = match config.plugins.iter().find(|it| it.providers.contains(&profile.name)) {
+            Some(loaded) => format!("the plugin `{}` from {}", loaded.plugin.id, loaded.source),
+            None => format!("[providers.{provider}] in {}", config.path.display()),
+        };
+        let message = format!("`{id}` cannot become `{provider}`: that name is taken by {owner}");
+        Err(mistake("provider_exists", message, "rename or remove that one first"))
     }
 
     fn download(&self, index: &Index, id: &str) -> Result<Download> {

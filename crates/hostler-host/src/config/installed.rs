@@ -33,6 +33,6 @@ fn table(file: &Source, registry: &Registry, shelf: &Shelf, release: &Release) -
         table.value.consent = Some(Arc::new(Consent::listed(file.home, shelf.pins(release), hint)));
         tables.push((name, table));
     }
-    profile::resolve_all(registry, &tables)?;
+    profile::resolve_all(registry, &tables, &mut [])?;
     Ok(tables)
 }

@@ -42,6 +42,9 @@ pub(super) fn load_all(
         registry.kinds().map(|kind| &kind.name).chain(tables.iter().map(|(name, _)| name));
     let mut owners: Owners =
         built_in.map(|name| (name.clone(), format!("hostler's own `{name}`"))).collect();
+    for (name, _) in tables.iter().filter(|(_, table)| table.value.consent.is_some()) {
+        owners.insert(name.clone(), format!("`{name}` from `hostler registry`"));
+    }
     let own = optional(&config.table()?, "providers").map(Field::table).transpose()?;
     for provider in own.unwrap_or_default() {
         if provider.table()?.iter().any(|field| matches!(field.name, "kind" | "extends")) {

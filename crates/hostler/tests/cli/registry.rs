@@ -271,6 +271,30 @@ fn a_package_is_listed_with_a_line_that_runs_it_and_bad_entries_with_their_reaso
 }
 
 #[test]
+fn a_taken_name_is_refused_naming_its_owner() {
+    let shop = Shop::new();
+    let world = &shop.world;
+    shop.offer(&[shop.release("demo", "1", |_| {})]);
+    let refuses = |args: &[&str], owner: &str| {
+        let stderr = world.hostler(args).exits(2).stderr;
+        assert!(stderr.contains("is taken by") && stderr.contains(owner), "{stderr}");
+    };
+    let (install, folder) = (["registry", "install", "demo"], world.path("acme"));
+    let add = ["plugin", "add", folder.to_str().unwrap()];
+    let table = "[providers.acp-demo]\nkind = 'openai-chat'\nbase_url = 'http://127.0.0.1:9'";
+    world.write("state/config.toml", table);
+    refuses(&install, "config.toml");
+    world.write("state/config.toml", "");
+    world.write("acme/hostler-plugin.toml", &format!("id = 'acme'\napi = 1\n{table}"));
+    world.hostler(&add).exits(0);
+    refuses(&install, "plugin `acme`");
+    assert!(shop.versions().is_empty());
+    world.hostler(&["plugin", "remove", "acme"]).exits(0);
+    world.hostler(&install).exits(0);
+    refuses(&add, "hostler registry");
+}
+
+#[test]
 fn an_update_comes_from_the_registry_of_the_install() {
     let (usual, own) = (Shop::new(), Shop::new());
     own.offer(&[own.release("demo", "1", |_| {})]);
