@@ -129,6 +129,7 @@ impl Agent for Bridge {
         .with_hosts(row.hosts.clone())
         .with_actions(actions.collect::<Vec<_>>())
         .with_tells_health(row.health)
+        .with_speaks_for_endpoint(true)
         .with_options(row.options.clone())
         .with_reports_cost(row.reports_cost)
         .with_sign_in_hint(row.sign_in_hint.clone())

@@ -82,6 +82,9 @@ pub struct Declaration {
     /// It answers [`Query::Health`](crate::Query::Health).
     #[new(default)]
     pub tells_health: bool,
+    /// The models, limits and costs that it tells are those of whichever endpoint and key it is given, not its maker's.
+    #[new(default)]
+    pub speaks_for_endpoint: bool,
     /// It is never the default, and is asked for its models or limits only by name.
     #[new(default)]
     pub is_by_name_only: bool,

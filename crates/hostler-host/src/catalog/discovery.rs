@@ -117,7 +117,9 @@ impl Context {
 fn can_discover(profile: &Profile) -> bool {
     let declaration = &profile.declaration;
     let lists_its_own = declaration.capabilities.has(&Control::Models)
-        && (profile.base_url.is_none() || declaration.program == Program::None);
+        && (profile.base_url.is_none()
+            || declaration.program == Program::None
+            || declaration.speaks_for_endpoint);
     profile.models_url.is_some() || (profile.models.is_none() && lists_its_own)
 }
 

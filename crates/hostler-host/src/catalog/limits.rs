@@ -37,10 +37,12 @@ impl Context {
         };
         let signed_out =
             |reason| with(LimitStatus::SignedOut, reason).with_hint(sign_in_hint(profile, false));
+        let can_tell = profile.declaration.capabilities.has(&Control::Limits);
         match start.credential {
             Credential::Own(SignIn::SignedOut) => return signed_out("it is not signed in"),
             Credential::Own(SignIn::Expired) => return signed_out("its sign-in has expired"),
-            Credential::Own(_) if profile.declaration.capabilities.has(&Control::Limits) => {}
+            Credential::Own(_) if can_tell => {}
+            _ if can_tell && profile.declaration.speaks_for_endpoint => {}
             Credential::Own(_) => return with(LimitStatus::Unknown, "it cannot tell its limits"),
             _ => {
                 return with(

@@ -110,7 +110,8 @@ impl Runner {
         let Plan { budgets, pricing, setup, .. } = plan;
         let has_limit =
             [budgets.turn, budgets.thread, budgets.day].iter().any(|it| it.usd.is_some());
-        let is_told = plan.declaration.reports_cost && setup.base_url.is_none();
+        let is_told = plan.declaration.reports_cost
+            && (setup.base_url.is_none() || plan.declaration.speaks_for_endpoint);
         let why = if !has_limit {
             return;
         } else if pricing.is_subscription {

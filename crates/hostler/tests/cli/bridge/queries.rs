@@ -38,11 +38,18 @@ fn it_lists_models_and_limits_and_opens_no_session() {
         "models": {"result": {"models": [{"id": "big", "context_window": 9000}]}},
         "limits": {"result": {"windows": [{"id": "d", "label": "Day", "used_percent": 40}]}},
     });
-    let puppet = Puppet::new("controls = [\"models\", \"limits\"]", &script);
-    let list = &puppet.json(&["models", "puppet", "--json"])[0];
-    assert_eq!([&list["source"], &list["models"][0]["id"]], ["discovered", "big"]);
-    assert_eq!(puppet.json(&["limits", "puppet", "--json"])[0]["windows"][0]["used_percent"], 40.0);
-    assert!(puppet.heard("open").is_empty());
+    let row = "endpoint = true\ncontrols = [\"models\", \"limits\"]";
+    for provider in ["", "base_url = 'http://127.0.0.1:1'\nkey = { file = 'key' }"] {
+        let puppet = Puppet::with_config("", provider, row, &script);
+        puppet.write("state/key", KEY);
+        let list = &puppet.json(&["models", "puppet", "--json"])[0];
+        assert_eq!([&list["source"], &list["models"][0]["id"]], ["discovered", "big"]);
+        assert_eq!(
+            puppet.json(&["limits", "puppet", "--json"])[0]["windows"][0]["used_percent"],
+            40.0
+        );
+        assert!(puppet.heard("open").is_empty());
+    }
 }
 
 #[test]
