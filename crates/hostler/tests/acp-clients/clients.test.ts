@@ -69,16 +69,12 @@ async function withSdk(
 ): Promise<acp.SessionUpdate[]> {
   const child = spawn(hostler, ["acp"], { ...world, stdio: ["pipe", "pipe", "inherit"] });
   const exited = once(child, "close");
-  const [sent, lines, updates] = [
-    new Map<unknown, string>(),
-    [] as string[],
-    [] as acp.SessionUpdate[],
-  ];
-  createInterface(child.stdout).on("line", (line) => lines.push(line));
-  const wire = acp.ndJsonStream(
-    Writable.toWeb(child.stdin),
-    Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>,
-  );
+  const sent = new Map<unknown, string>();
+  const updates: acp.SessionUpdate[] = [];
+  // The SDK cancels its stream when it is done, and the copy is read to the end.
+  const [output, copy] = (Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>).tee();
+  const written = new Response(copy).text();
+  const wire = acp.ndJsonStream(Writable.toWeb(child.stdin), output);
   const tap = new TransformStream<acp.AnyMessage, acp.AnyMessage>({
     transform(message, onward): void {
       if ("id" in message && "method" in message) sent.set(message.id, message.method);
@@ -98,10 +94,9 @@ async function withSdk(
     });
   } finally {
     child.stdin.end();
-    child.stdout.resume();
   }
   assert.deepEqual(await exited, [0, null]);
-  for (const line of lines) assertConforms(sent, line);
+  for (const line of (await written).trim().split("\n")) assertConforms(sent, line);
   return updates;
 }
 
@@ -209,7 +204,7 @@ test(
 );
 
 async function runAcpx(world: World, ...args: string[]): Promise<string> {
-  const flags = ["--agent", `'${hostler}' acp`, "--format", "quiet", "--ttl", "1"];
+  const flags = ["--agent", `'${hostler}' acp`, "--format", "quiet", "--ttl", "100"];
   const running = promisify(execFile)(acpx, [...flags, ...args], world);
   running.child.stdin?.end();
   return (await running).stdout.trim();

@@ -71,7 +71,7 @@ fn a_choice_during_a_turn_holds_from_the_next_prompt() {
     let world = fake();
     let mut editor = Editor::with(&world, &[], json!({"session": {"notices": {}}}));
     let session = editor.new_session();
-    let (prompt, request) = (editor.begin(&session, "[[shell true]]"), editor.asked());
+    let (prompt, request) = (editor.begin(&session, "[[shell touch no]]"), editor.asked());
     assert!(
         options(&editor.set(&session, "mode", "full")).last().unwrap().starts_with("mode=full")
     );

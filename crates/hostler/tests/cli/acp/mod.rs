@@ -125,7 +125,7 @@ fn an_editor_that_stalls_gets_every_delta_and_holds_up_no_turn() {
 
 #[test]
 fn the_editors_files_images_and_mcp_servers_reach_the_model() {
-    let lab = Lab::new("default_mode = 'full'", &[("a", "", "")]);
+    let lab = Lab::new("default_mode = 'full'", &[("a", "", "capabilities.images = true")]);
     let mut editor = Editor::start(&lab);
     let token = json!([{"name": "MCP_TOKEN", "value": "made-up-editor-token"}]);
     let server =
