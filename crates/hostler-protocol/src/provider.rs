@@ -35,6 +35,10 @@ pub struct ProviderInfo {
     pub kind: String,
     pub status: ProviderStatus,
     pub capabilities: Capabilities,
+    /// False if it, or a provider that it extends, is switched off.
+    #[new(value = "true")]
+    #[serde(default = "yes")]
+    pub enabled: bool,
     /// A turn that names no provider gets this one.
     #[new(default)]
     pub default: bool,
@@ -69,6 +73,10 @@ pub struct ProviderInfo {
     /// How to make it ready.
     #[new(default)]
     pub hint: Option<String>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 /// A provider's settings, as `hostler providers show` and `add` print them.

@@ -3,6 +3,7 @@
 //! Not a public API: programs use the `hostler` crate.
 
 pub mod acp;
+pub mod console;
 pub mod http;
 pub mod mcp;
 mod stdio;

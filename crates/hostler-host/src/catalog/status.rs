@@ -228,6 +228,7 @@ impl Context {
             .for_each(|action| action.icon = names.declared_icon(action.icon.as_ref()));
         let row = row
             .with_icon(names.declared_icon(profile.declaration.icon.as_ref()))
+            .with_enabled(profile.disabled_by.is_none())
             .with_hosts(profile.declaration.hosts.clone())
             .with_actions(actions);
         let mut standing =

@@ -37,6 +37,15 @@ impl Token {
         Self::checked(&read_text(&file).doing("read the token")?, Some(file))
     }
 
+    /// An empty HTML file that may hold the token, since neither other users nor agents may read it.
+    pub fn private_page(client: &Client) -> io::Result<tempfile::NamedTempFile> {
+        let folder = client.context.home.cache();
+        create_private_dir(&folder)?;
+        // With one name, a killed server's page is replaced by the next.
+        fs_err::remove_file(folder.join("console.html")).ok();
+        tempfile::Builder::new().prefix("console").rand_bytes(0).suffix(".html").tempfile_in(folder)
+    }
+
     fn checked(text: &str, file: Option<PathBuf>) -> Result<Self> {
         let text = text.trim();
         if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()) {

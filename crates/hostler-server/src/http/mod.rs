@@ -83,6 +83,7 @@ fn router(app: Arc<App>) -> Router {
     };
     routes::all()
         .into_router()
+        .merge(crate::console::routes())
         .fallback(refuse(StatusCode::NOT_FOUND, "route_not_found", "there is no such route"))
         .method_not_allowed_fallback(refuse(
             StatusCode::METHOD_NOT_ALLOWED,

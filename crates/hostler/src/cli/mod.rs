@@ -4,6 +4,7 @@ mod acp;
 mod answer;
 mod args;
 mod ask;
+mod browser;
 mod catalog;
 mod chat;
 mod check;

@@ -9,6 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
 use super::Context;
+use super::browser::open_console;
 use super::exit::{Result, Stop};
 use crate::view::Line;
 
@@ -19,6 +20,9 @@ const MIN_TOKEN_BYTES: usize = 16;
 
 #[derive(Args)]
 pub(super) struct ServeArgs {
+    /// Open the console in a browser, signed in
+    #[arg(long)]
+    open: bool,
     /// Listen on this port; 0 is any free one
     #[arg(long, default_value_t = 4747, value_name = "N")]
     port: u16,
@@ -49,7 +53,7 @@ pub(super) async fn serve(context: &mut Context, args: ServeArgs) -> Result<()> 
     let address = SocketAddr::new(args.address, args.port);
     let options = Options {
         address,
-        token: secret,
+        token: secret.clone(),
         allowed_hosts: args.allowed_hosts,
         max_streams: args.max_streams.into(),
         max_live_threads: args.max_live_threads.into(),
@@ -61,7 +65,8 @@ pub(super) async fn serve(context: &mut Context, args: ServeArgs) -> Result<()> 
         )
     };
     let server = Server::bind(context.client.clone(), options).await.map_err(failed)?;
-    let url = format!("http://{}", server.address().map_err(failed)?);
+    let address = server.address().map_err(failed)?;
+    let url = format!("http://{address}");
     let file = file.map(|file| file.display().to_string());
     context.print(&json!({"url": url, "token_file": file}), &[Line::plain(&url)])?;
     let place = file.as_deref().unwrap_or("HOSTLER_TOKEN");
@@ -74,8 +79,15 @@ pub(super) async fn serve(context: &mut Context, args: ServeArgs) -> Result<()> 
             .say(&Line::remark("Other machines can reach this address, and nothing is encrypted."));
     }
     context.flush()?;
-    server.run().await;
-    Ok(())
+    let opening = async {
+        if args.open
+            && let Err(reason) = open_console(&context.client, address, &secret).await
+        {
+            context.screen.say(&Line::remark(&format!("The console was not opened: {reason}.")));
+        }
+        context.flush()
+    };
+    tokio::join!(server.run(), opening).1
 }
 
 fn host_name(text: &str) -> Result<String, &'static str> {
