@@ -184,6 +184,7 @@ test("an endpoint is added with a key that never comes back, and switched off", 
 });
 
 test("a plugin's gauges, action, options, items and form are drawn from their descriptions", async () => {
+  await scene.visit(page, "providers");
   await scene.addPlugin();
   await button(page, "Check health and quotas again").click();
   const entry = page.getByRole("listitem", { name: "desk", exact: true });
@@ -231,6 +232,12 @@ test("a plugin's gauges, action, options, items and form are drawn from their de
   });
 
   await scene.run("plugin", "remove", "desk");
+  // As a newer server might tell of the tool.
+  await page.route(`**/${id}/timeline*`, async (route) => {
+    const response = await route.fetch();
+    const text = (await response.text()).replaceAll('"tool"', '"hologram"');
+    await route.fulfill({ response, body: text.replace("look_up", "A kind from the future") });
+  });
   await page.reload();
   for (const text of [
     "Ticket 4821",
@@ -241,12 +248,13 @@ test("a plugin's gauges, action, options, items and form are drawn from their de
     await page.getByText(text).waitFor();
   }
   assert.equal(await page.locator(".remark", { hasText: "busy" }).count(), 1);
+  await page.unrouteAll();
 });
 
 test("a long thread is loaded and drawn as far as it is scrolled", async () => {
   const { id } = await scene.api.createThread({ provider: "mock" });
   for (const turn of ["a", "b"]) {
-    const steps = Array.from({ length: 300 }, (_, step) => `[[say ${turn}${step}.]] [[think so]]`);
+    const steps = Array.from({ length: 300 }, (_, step) => `[[say ${turn}${step}.]] [[tool 0]]`);
     await scene.turn(id, steps.join(" "));
   }
   await scene.visit(page, `threads/${id}`);

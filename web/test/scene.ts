@@ -62,6 +62,8 @@ export class Scene extends Stage {
       model = "qwen3-coder"
       [prices."claude-sonnet-5-5"]
       input = 3
+      cache_read = 0.3
+      cache_write = 3.75
       output = 15
       ${mockAgent()}${more}`;
     this.write("state/config.toml", config);

@@ -80,7 +80,7 @@ async function shoot(name: string, reach: (page: Page) => Promise<unknown>): Pro
 const showing = (path: string, text: string, click?: string | RegExp) => async (page: Page) => {
   await scene.visit(page, path);
   if (click) await button(page, click).first().click();
-  await page.getByText(text).filter({ visible: true }).first().waitFor();
+  await page.getByText(text).filter({ visible: true }).first().scrollIntoViewIfNeeded();
 };
 
 async function begin(prompt: string, settings: object, status: string): Promise<string> {
@@ -139,6 +139,8 @@ try {
   await shoot("list", showing("", "Upgrade the dependencies"));
   await shoot("inbox", showing("inbox", "Totals are rounded"));
   await shoot("providers", showing("providers", "82% used"));
+  await shoot("plugins", showing("providers", "Add one with"));
+  await shoot("action", showing("providers", "Older than", "Close old tickets"));
   await shoot("provider", showing("providers", "Asks about", "Details"));
   await shoot("endpoint", showing("providers", "Base URL", "Add endpoint"));
   await shoot("usage", showing("usage", "By day"));

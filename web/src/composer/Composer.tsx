@@ -129,11 +129,11 @@ export function Composer(props: Props) {
               event.currentTarget.value = "";
             }}
           />
+          <IconButton icon="settings" label="Settings" onClick={() => setSettingsOpen(true)} />
           <ProviderChooser settings={settings} />
           <ModelChooser settings={settings} />
           <ModeChooser settings={settings} />
           <PinnedOptions settings={settings} placement="composer" />
-          <IconButton icon="settings" label="Settings" onClick={() => setSettingsOpen(true)} />
         </div>
         <div class="actions">
           {canSteer && !isEmpty && (

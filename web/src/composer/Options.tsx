@@ -49,7 +49,7 @@ export function OptionControl({ option, settings, isLabelled }: Props) {
         aria-pressed={isOn}
         onClick={flip}
       >
-        {icon && <Icon name={icon} />}
+        <Icon name={icon ?? (isOn ? "done" : "circle")} />
         {label}
       </button>
     );

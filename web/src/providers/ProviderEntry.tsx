@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { isUsable, labelOf, loadCatalog } from "../state/catalog.ts";
 import { api } from "../state/session.ts";
 import { FactList } from "../ui/FactList.tsx";
-import { joined, words } from "../ui/format.ts";
+import { capitalised, joined, words } from "../ui/format.ts";
 import { useTask } from "../ui/hooks.ts";
 import { Icon } from "../ui/Icon.tsx";
 import { Problem, Sentence } from "../ui/Problem.tsx";
@@ -64,10 +64,10 @@ export function ProviderEntry({ provider, limits }: Props) {
         <p>
           {reason && (
             <span class="muted">
-              <Sentence text={`${reason.replace(/\.$/, "")}. `} />
+              <Sentence text={`${capitalised(reason).replace(/\.$/, "")}. `} />
             </span>
           )}
-          {hint && <Sentence text={hint} />}
+          {hint && <Sentence text={capitalised(hint)} />}
         </p>
       )}
       <Problem error={switching.error} />

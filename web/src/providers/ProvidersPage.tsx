@@ -24,9 +24,13 @@ export function ProvidersPage() {
   // One that has just been switched off stays under the pointer until the next check.
   const [inUse] = useState(() => new Set<string>());
   const all = providers.value ?? [];
-  for (const provider of all) if (isUsable(provider)) inUse.add(provider.name);
+  for (const provider of all) {
+    // A local server that was not found may be tried, but comes with a hint.
+    if (provider.status === "ready" || (isUsable(provider) && !provider.hint))
+      inUse.add(provider.name);
+  }
   const groups = Object.entries({
-    "Set up": all.filter((it) => inUse.has(it.name)),
+    Available: all.filter((it) => inUse.has(it.name)),
     "Not set up": all.filter((it) => !inUse.has(it.name)),
   });
 

@@ -2,9 +2,9 @@ import { labelOf } from "../state/catalog.ts";
 import { attempt } from "../state/failures.ts";
 import { canNotify, isNotifying, toggleNotifications } from "../state/notifications.ts";
 import { linkTo } from "../state/route.ts";
-import { threads, titleOf, waiting } from "../state/threads.ts";
+import { folderOf, threads, titleOf, waiting } from "../state/threads.ts";
 import { Empty, Loading } from "../ui/Empty.tsx";
-import { joined } from "../ui/format.ts";
+import { baseName, joined } from "../ui/format.ts";
 import { Bar, Page } from "../ui/Page.tsx";
 import { Card } from "./Card.tsx";
 
@@ -30,7 +30,9 @@ export function Inbox() {
               <div key={`${thread.id}/${request.id}`} class="stack asking">
                 <p class="clipped">
                   <a href={linkTo(thread.id)}>{titleOf(thread)}</a>{" "}
-                  <small>{joined(labelOf(thread.provider), thread.cwd)}</small>
+                  <small title={thread.cwd}>
+                    {joined(labelOf(thread.provider), baseName(folderOf(thread) ?? ""))}
+                  </small>
                 </p>
                 <Card thread={thread} request={request} />
               </div>

@@ -4,7 +4,7 @@ import { labelOf } from "../state/catalog.ts";
 import { now } from "../state/clock.ts";
 import { linkTo, route } from "../state/route.ts";
 import { api } from "../state/session.ts";
-import { removed, streamFailure, threads, titleOf } from "../state/threads.ts";
+import { folderOf, removed, streamFailure, threads, titleOf } from "../state/threads.ts";
 import { statusOf } from "../thread/Status.tsx";
 import { age, baseName, cost, joined } from "../ui/format.ts";
 import { useLoad } from "../ui/hooks.ts";
@@ -114,7 +114,7 @@ export function ThreadList({ showsArchive }: { showsArchive: boolean }) {
 
 function ThreadLink({ thread }: { thread: Thread }) {
   const { label, icon, tone } = statusOf(thread);
-  const folder = thread.worktree?.origin ?? thread.cwd;
+  const folder = folderOf(thread);
   return (
     <li>
       <a
@@ -128,7 +128,7 @@ function ThreadLink({ thread }: { thread: Thread }) {
         <span class="unseen">{label}</span>
         <small>{age(thread.updated_at, now.value)}</small>
         <small class="clipped">
-          {joined(labelOf(thread.provider), !folder.includes(thread.id) && baseName(folder))}
+          {joined(labelOf(thread.provider), folder && baseName(folder))}
         </small>
         <small>{cost(thread.usage?.cost)}</small>
       </a>

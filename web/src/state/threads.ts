@@ -25,6 +25,12 @@ export function titleOf(thread: Thread): string {
   return thread.title || "Untitled thread";
 }
 
+/** A private folder is named after its thread, which tells a reader nothing. */
+export function folderOf(thread: Thread): string | undefined {
+  const folder = thread.worktree?.origin ?? thread.cwd;
+  return folder.includes(thread.id) ? undefined : folder;
+}
+
 /** Takes a reply's word for a thread, unless the stream has told of something later. */
 export function remember(thread: Thread): void {
   const known = threads.peek();

@@ -8,7 +8,7 @@ import { catalogFailure, isUsable, loadCatalog, providers, server } from "../sta
 import { go, linkTo } from "../state/route.ts";
 import { api } from "../state/session.ts";
 import { stored } from "../state/stored.ts";
-import { threads } from "../state/threads.ts";
+import { folderOf, threads } from "../state/threads.ts";
 import { Empty } from "../ui/Empty.tsx";
 import { baseName } from "../ui/format.ts";
 import { useLoad } from "../ui/hooks.ts";
@@ -112,11 +112,7 @@ export function NewThread() {
 }
 
 function FolderChooser() {
-  const used = [...(threads.value?.values() ?? [])]
-    .map((thread) => ({ id: thread.id, path: thread.worktree?.origin ?? thread.cwd }))
-    // A private folder is named after its thread.
-    .filter(({ id, path }) => !path.includes(id))
-    .map(({ path }) => path);
+  const used = [...(threads.value?.values() ?? [])].flatMap((thread) => folderOf(thread) ?? []);
   const paths = new Set([folder.value, ...used, ...(server.value?.workspace_roots ?? [])]);
   paths.delete("");
   return (

@@ -9,13 +9,13 @@ import { Card } from "../requests/Card.tsx";
 import { attempt } from "../state/failures.ts";
 import { linkTo } from "../state/route.ts";
 import { api } from "../state/session.ts";
-import { remember, removed, threads, titleOf } from "../state/threads.ts";
+import { folderOf, remember, removed, threads, titleOf } from "../state/threads.ts";
 import { Feed } from "../timeline/feed.ts";
 import type { History } from "../timeline/history.ts";
 import { Scrolling } from "../timeline/scrolling.ts";
 import { TimelineView } from "../timeline/TimelineView.tsx";
 import { Empty, Loading } from "../ui/Empty.tsx";
-import { cost, joined } from "../ui/format.ts";
+import { baseName, cost, joined } from "../ui/format.ts";
 import { useLoad } from "../ui/hooks.ts";
 import { Icon, IconButton } from "../ui/Icon.tsx";
 import { Menu } from "../ui/Menu.tsx";
@@ -77,7 +77,14 @@ function Opened({ thread, feed }: { thread: Thread; feed: Feed }) {
           {" · "}
         </>
       )}
-      {joined(thread.worktree?.branch ?? thread.cwd, thread.persona, cost(thread.usage?.cost))}
+      <span title={thread.cwd}>
+        {joined(
+          baseName(folderOf(thread) ?? "A private folder"),
+          thread.worktree?.branch,
+          thread.persona,
+          cost(thread.usage?.cost),
+        )}
+      </span>
     </>
   );
 

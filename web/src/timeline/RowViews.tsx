@@ -173,7 +173,7 @@ function ItemRow({ cell, inner }: { cell: Signal<Item>; inner?: Row[] }) {
       ) : (
         <Details item={item} thread={thread} cwd={cwd} />
       )}
-      {inner && item.output && (
+      {inner && item.output && !endsWith(inner, item.output) && (
         <Details item={{ ...item, input: null }} thread={thread} cwd={cwd} />
       )}
       {item.thread && <a href={linkTo(item.thread)}>Open its thread</a>}
@@ -185,6 +185,12 @@ function ItemRow({ cell, inner }: { cell: Signal<Item>; inner?: Row[] }) {
     : OPEN_KINDS.has(item.kind) && item.status === "completed";
   const hasBody = Boolean(inner || item.thread) || hasDetails(item);
   return <Step id={item.id} head={head} opens={opens} body={hasBody && body} />;
+}
+
+/** A sub-agent's result is mostly its last message again. */
+function endsWith(rows: Row[], text: string): boolean {
+  const last = rows.at(-1);
+  return last?.type === "item" && last.item.peek().text?.trim() === text.trim();
 }
 
 function Outcome({ item: { status, exit_code } }: { item: Item }) {

@@ -1,7 +1,7 @@
 import { type Failure, HostlerError } from "hostler";
 import type { ComponentChildren } from "preact";
 import { Output } from "../text/Output.tsx";
-import { moment } from "./format.ts";
+import { capitalised, moment } from "./format.ts";
 import { Icon } from "./Icon.tsx";
 
 type Told = Pick<Failure, "message"> & Partial<Pick<Failure, "hint" | "details" | "resets_at">>;
@@ -37,7 +37,7 @@ export function Problem({ error, isPast, onRetry, children }: Props) {
         </p>
         {hint && (
           <p class="muted">
-            <Sentence text={hint} />
+            <Sentence text={capitalised(hint)} />
           </p>
         )}
         {resets_at && <p class="muted">It resets {moment(resets_at)}.</p>}

@@ -67,3 +67,8 @@ export function relativeTo(folder: string, path: string): string {
 export function joined(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
 }
+
+/** hostler words its reasons and hints to follow a colon. A command or an address stays as it is. */
+export function capitalised(text: string): string {
+  return text.replace(/^(?!hostler )[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// A provider whose every turn has an extension item, an unknown kind, retries, an image and a form.
+// A provider whose every turn has an extension item, a tool, retries, an image and a form.
 import { createInterface } from "node:readline";
 
 interface Message {
@@ -74,7 +74,7 @@ for await (const line of createInterface(process.stdin)) {
       data: {},
     };
     report("item", { key: "ticket", kind: "extension", ...ticket, ...done });
-    report("item", { key: "new", kind: "hologram", title: "A kind from the future", ...done });
+    report("item", { key: "new", kind: "tool", title: "look_up", ...done });
     report("image", { media_type: "image/png", base64: PNG });
     report("state", { kind: "desk/queue", title: "Support queue", detail: "12 open", data: {} });
     report("ask", { key: "form", kind: "form", reason: "Who takes the ticket?", schema: FORM });
