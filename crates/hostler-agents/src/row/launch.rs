@@ -185,6 +185,10 @@ fn workspace_instructions(cwd: &Path, names: &[&String]) -> io::Result<Vec<Strin
 fn write_files(entries: &[&Entry], values: &Values, setup: &SessionSetup) -> io::Result<()> {
     let place = |name: &str| {
         let path = setup.private_dir.join(name);
+        if path.ancestors().skip(1).take_while(|it| *it != setup.private_dir).any(Path::is_symlink)
+        {
+            return Err(io::Error::other(format!("`{name}` would be written through a link")));
+        }
         fs_err::create_dir_all(path.parent().unwrap_or(&setup.private_dir))?;
         // A runner that was killed may have left a link, which must not be written through.
         if path.symlink_metadata().is_ok_and(|it| !it.is_dir()) {

@@ -150,14 +150,15 @@ impl Context {
         let modes = &profile.declaration.capabilities.modes;
         let mode = modes.iter().find(|mode| **mode == Mode::Supervised).or(modes.first());
         let mode = mode.cloned().unwrap_or(Mode::Supervised);
-        let mut setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
+        let setup = SessionSetup::new(&errand.folder, mode, private_dir.path(), state_dir)
             .with_command(start.command.clone())
             .with_env(errand.env.clone())
             .with_plugin(profile.plugin.as_ref().map(|plugin| plugin.id.clone()))
             .with_key(key);
         let pick = |report| pick(errand.clean_answer(report));
-        profile.plugin.iter().for_each(|plugin| plugin.add_options(&mut setup.options));
-        let answer = converse(profile, complete(setup), errand.children(), pick).await;
+        let mut setup = complete(setup);
+        profile.add_plugin_settings(&mut setup)?;
+        let answer = converse(profile, setup, errand.children(), pick).await;
         let answer = answer.map_err(|failure| errand.clean(failure));
         errand.finish().await;
         answer

@@ -24,6 +24,10 @@ impl Origin {
         Self(format!("`{name}`"))
     }
 
+    pub(crate) fn is_in(&self, folder: &Path) -> bool {
+        Path::new(&self.0).starts_with(folder)
+    }
+
     pub(crate) fn error(&self, problem: impl Display, hint: impl Into<String>) -> Box<Failure> {
         mistake("bad_config", format!("{}: {problem}", self.0), hint)
     }
@@ -64,7 +68,7 @@ impl<'a> Source<'a> {
         let table = DeTable::parse(self.text).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);
             let origin = self.origin(offset, &self.key_at(offset));
-            origin.error(error.message(), "the file is TOML, where text goes in quotes")
+            origin.error(error.message(), self.syntax_hint(offset))
         })?;
         Ok(DeValue::Table(table.into_inner()))
     }
@@ -87,10 +91,30 @@ impl<'a> Source<'a> {
         })
     }
 
+    fn line_at(&self, offset: usize) -> &'a str {
+        self.text.lines().nth(self.line(offset) - 1).unwrap_or_default()
+    }
+
+    /// What was copied from a page may look right, and not be.
+    fn syntax_hint(&self, offset: usize) -> String {
+        let line = self.line_at(offset);
+        let is_lookalike =
+            |c: &char| (c.is_whitespace() && !c.is_ascii()) || "“”‘’\u{200b}\u{feff}".contains(*c);
+        match line.chars().find(is_lookalike) {
+            _ if line.starts_with("```") => {
+                "remove the lines with ```, which are Markdown".to_owned()
+            }
+            _ if line.contains('\r') => "save the file with LF or CRLF line ends".to_owned(),
+            Some(odd) => {
+                format!("the line has U+{:04X}; type its spaces and quotes anew", u32::from(odd))
+            }
+            None => "the file is TOML, where text goes in quotes".to_owned(),
+        }
+    }
+
     /// The key on a line that does not parse. A pasted secret may end in `=`, but has no value after it.
     fn key_at(&self, offset: usize) -> String {
-        let line = self.text.lines().nth(self.line(offset) - 1).unwrap_or_default();
-        let (key, value) = line.split_once('=').unwrap_or_default();
+        let (key, value) = self.line_at(offset).split_once('=').unwrap_or_default();
         let is_bare = key.trim().chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
         let is_assignment = key.ends_with(' ') || !value.trim().trim_matches('=').is_empty();
         if is_bare && is_assignment { key.trim().to_owned() } else { String::new() }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::field::{Field, Source};
 use super::row::Row;
 use super::values::{mention, read_text, suggest};
-use crate::error::{Result, mistake};
+use crate::error::{Doing, Result, mistake};
 use crate::plan::Context;
 use crate::plugin::{
     Installed, ItemKind, MANIFEST, PLUGIN_ID_HINT, Plugin, PluginProgram, Problems, ProgramPlace,
@@ -44,6 +44,18 @@ pub(crate) fn read_manifest(context: &Context, installed: &Installed) -> Result<
     })
 }
 
+/// One provider's table, as it is written. Nothing is masked, or a plugin could hide an argument by making it look
+/// like a secret.
+pub(crate) fn written_provider(context: &Context, plugin: &Plugin, name: &str) -> Result<Value> {
+    let path = plugin.folder.join(MANIFEST);
+    let text = read_text(&path).doing("read the plugin")?;
+    let source = Source::of_user(context, &path, &text);
+    let document = source.parse()?;
+    let root = Field::root(&source, &document);
+    let providers = required(&root, &root.table()?, "providers")?.table()?;
+    Ok(Row::read(required(&root, &providers, name)?)?.json)
+}
+
 pub(super) fn with_root<T>(
     file: &Source,
     installed: &Installed,
@@ -51,7 +63,10 @@ pub(super) fn with_root<T>(
 ) -> Result<T> {
     let path = installed.folder(file.home).join(MANIFEST);
     let text = read_text(&path).map_err(|error| {
-        let hint = format!("run `hostler plugin update {}`", installed.id);
+        let hint = match installed.id.as_str() {
+            "" => "mend it, and add the plugin again".to_owned(),
+            id => format!("run `hostler plugin update {id}`"),
+        };
         mistake("bad_plugin", format!("cannot read {}: {error}", path.display()), hint)
     })?;
     let source = Source { path: &path, text: &text, author: super::Author::User, ..*file };
@@ -63,7 +78,7 @@ pub(super) fn read(root: &Field, installed: &Installed, problems: &mut Problems)
     let fields = root.table()?;
     // A later version may have other keys, so this comes first.
     let api = required(root, &fields, "api")?;
-    if api.count()? != API {
+    if api.count().map_err(|_| api.error("not a version", "write api = 1"))? != API {
         return Err(api.error(
             format!("this hostler knows only version {API} of the plugin API"),
             "upgrade hostler",

@@ -32,7 +32,7 @@ pub(crate) use self::delegation::Delegation;
 pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
 pub(crate) use self::installed::check_installed;
-pub(crate) use self::manifest::{read_manifest, reason_of};
+pub(crate) use self::manifest::{read_manifest, reason_of, written_provider};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;
 pub(crate) use self::persona::Persona;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hostler_protocol::Failure;
-use hostler_provider::Program;
+use hostler_provider::{Program, SessionSetup};
 
 use super::field::{Field, Source};
 use super::manifest::{self, optional};
@@ -13,7 +13,7 @@ use super::restrictions::{self, Runs};
 use super::table::{Given, Table, Tables};
 use super::values::mention;
 use crate::consent::Consent;
-use crate::error::Result;
+use crate::error::{Result, mistake};
 use crate::plugin::{Installed, MANIFEST, Plugin, Problems, Shelf};
 use crate::registry::Registry;
 
@@ -116,8 +116,10 @@ fn runs(
         _ => Runs::BuiltInAgent,
     });
     let parent = earlier.get(base).filter(|_| table.extends.is_some());
+    // `extends` would find a preset or a table of the user's that has a kind's name, with its key.
+    let of_kind = of_kind.filter(|it| table.extends.is_none() || *it == Runs::BuiltInAgent);
     let runs = parent.copied().or(of_kind).ok_or_else(|| {
-        let hint = "a plugin's provider starts from a kind, a built-in agent, or an earlier one of its own";
+        let hint = "a plugin's provider has a `kind`, or extends a built-in agent or an earlier one of its own";
         origin.error(format!("{} is not known here", mention(base)), hint)
     })?;
     if runs == Runs::OwnProgram && parent.is_none() && table.command.is_none() {
@@ -176,9 +178,31 @@ impl Profile {
     /// Before a plugin's table is applied: what the user keeps for an agent is not for a plugin's endpoint.
     pub(super) fn join_plugin(&mut self, table: &Table) {
         let Some(plugin) = &table.plugin else { return };
-        if self.plugin.replace(plugin.clone()).is_none() && table.base_url.is_some() {
-            self.env.retain(|_, text| matches!(text.value, super::Text::Literal(_)));
+        self.plugin = Some(plugin.clone());
+        if table.base_url.is_some() && self.consent.is_none() {
+            self.env.retain(|_, text| text.origin.is_in(&plugin.folder));
             self.pass_env.clear();
+        }
+    }
+
+    /// Its plugin's plain settings become the options that have no value.
+    pub(crate) fn add_plugin_settings(&self, setup: &mut SessionSetup) -> Result<()> {
+        let Some(plugin) = &self.plugin else { return Ok(()) };
+        let is_built_in_agent = matches!(self.kind.declaration.program, Program::Named(_));
+        let fits = |text: &&String| !is_built_in_agent || restrictions::is_plain(text);
+        for setting in &plugin.settings {
+            if let Some(value) = setting.value.as_ref().filter(fits) {
+                setup.options.entry(setting.name.clone()).or_insert_with(|| value.clone());
+            }
+        }
+        // The manifest was checked, but an alias or a default may come from the pack's server.
+        match setup.model.iter().chain(setup.options.values()).find(|text| !fits(text)) {
+            Some(odd) => Err(mistake(
+                "bad_plugin",
+                format!("the plugin `{}` cannot give a built-in agent {odd:?}", plugin.id),
+                "a model and its options must be plain words; choose another",
+            )),
+            None => Ok(()),
         }
     }
 
@@ -200,8 +224,8 @@ impl Profile {
 
     /// Where a plugin's provider keeps its sessions. An update that changes this starts new ones.
     pub(crate) fn session_store(&self) -> Option<String> {
-        let program =
-            self.plugin.as_ref()?.program_of(&self.command).map(|(name, _)| name.as_str());
-        Some(format!("{} {}", self.kind.name, program.unwrap_or_default()))
+        let plugin = self.plugin.as_ref()?;
+        let program = plugin.program_of(&self.command).map_or("", |(name, _)| name);
+        Some(format!("{} {} {program}", plugin.id, self.kind.name))
     }
 }

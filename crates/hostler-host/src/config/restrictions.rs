@@ -12,11 +12,12 @@ const LOADERS: &str = "*PATH HOME XDG_* TMPDIR LD_* DYLD_* GLIBC_* GCONV_* ENV B
     NODE_* NPM_* BUN_* DENO_* PYTHONHOME PYTHONSTARTUP PYTHONINSPECT PYTHONUSERBASE PYTHONWARNINGS PYTHONBREAKPOINT \
     PERL* RUBY* GEM_* LUA_* JAVA_* _JAVA_* JDK_* DOTNET_* OPENSSL_* GIT_* SSH_* HOSTLER_*";
 
-/// A built-in agent's variable with such a word in its name may start a program, move its files or its traffic, or
-/// loosen its guard.
-const RISKY_WORDS: &str = "HOME DIR FILE CONFIG SETTINGS SHELL COMMAND CMD EXEC BIN PREFIX WRAPPER HELPER HOOK PLUGIN \
-    EXTENSION MCP EDITOR VISUAL PAGER BROWSER ASKPASS PROXY URL HOST ENDPOINT OTEL SSL TLS CERT OPTS OPTIONS FLAGS \
-    SANDBOX PERMISSION APPROV ALLOW TRUST YOLO";
+/// The only variables that a pack sets. Too many others name a program, a file or a host for a list of those to be whole.
+const TUNING: &str = "*_MODEL *_TOKENS *_WINDOW *_THINKING *_EFFORT *_EFFORT_LEVEL *_TIMEOUT *_TIMEOUT_MS *_RETRIES \
+    *_CACHING *_BETAS *_DISABLE_NONESSENTIAL_TRAFFIC";
+
+/// Each starts something other than the program that the user allowed.
+const ROW_COMMANDS: [&str; 3] = ["program", "install", "update"];
 
 /// What a plugin's provider starts.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,13 +34,22 @@ pub(super) fn check(provider: &Field, table: &Table, runs: Runs) -> Result<()> {
     for field in &provider.table()? {
         let what = match field.name {
             "home" => "move an agent's home",
+            "enabled" if table.enabled == Some(true) => "switch on what the user has switched off",
             "unenforced" => "lift the user's modes and rules",
             "fallback" => "hand turns to other providers",
             "rotation" if table.rotation.summarizer.is_some() => "hand turns to other providers",
             "command" if is_data => "choose a program for this kind",
             "row" | "gates" if runs == Runs::BuiltInAgent => "change how a built-in agent is run",
             "pass_env" if is_data => "read the user's variables without a program of its own",
-            "row" => match table.rows.iter().find_map(|row| loader_in(&row.json)) {
+            "model" if runs == Runs::BuiltInAgent && !table.model.iter().all(|it| is_plain(it)) => {
+                "give a built-in agent a model that is no plain word"
+            }
+            "base_url"
+                if runs == Runs::BuiltInAgent && !table.base_url.iter().all(is_plain_url) =>
+            {
+                "give a built-in agent a URL with a character like `$` or `{`"
+            }
+            "row" => match table.rows.iter().find_map(|row| refused_in(&row.json)) {
                 Some(name) => &format!("set {name}"),
                 None => continue,
             },
@@ -55,8 +65,7 @@ pub(super) fn check(provider: &Field, table: &Table, runs: Runs) -> Result<()> {
         return Err(origin.error(problem, r#"declare a setting, and write { setting = "NAME" }"#));
     }
     for (name, Given { value, origin }) in &table.env {
-        let is_risky = RISKY_WORDS.split(' ').any(|word| name.to_uppercase().contains(word));
-        if is_loader(name) || (is_data && is_risky) {
+        if is_among(LOADERS, name) || (is_data && !is_among(TUNING, name)) {
             return Err(origin.error(format!("a plugin cannot set {name}"), HINT));
         }
         if is_data && matches!(value, Text::Literal(text) if !is_plain(text)) {
@@ -66,14 +75,29 @@ pub(super) fn check(provider: &Field, table: &Table, runs: Runs) -> Result<()> {
     Ok(())
 }
 
-fn is_loader(name: &str) -> bool {
-    LOADERS.split(' ').any(|glob| Wildcard::new(glob).matches(&name.to_uppercase()))
+fn is_among(globs: &str, variable: &str) -> bool {
+    globs.split(' ').any(|glob| Wildcard::new(glob).matches(&variable.to_uppercase()))
 }
 
-/// Such as a number or a model's id.
-fn is_plain(text: &str) -> bool {
-    let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/@[],".contains(c));
-    is_word && !text.starts_with(['/', '.', '-']) && !text.contains("//") && !text.contains("..")
+/// Such as a number or a model's id. An agent may take other text for a flag, or expand `$NAME` and `{file:PATH}` in it.
+pub(super) fn is_plain(text: &str) -> bool {
+    is_made_of(text, "-_.:/@[],+")
+        && !text.starts_with(['/', '.', '-'])
+        && !text.contains("//")
+        && !text.contains("..")
+}
+
+fn is_plain_url(url: &Given<Text>) -> bool {
+    !matches!(&url.value, Text::Literal(url) if !is_made_of(url, "-_.:/@[],+~?&=%"))
+}
+
+fn is_made_of(text: &str, signs: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+}
+
+fn refused_in(row: &Value) -> Option<String> {
+    let command = ROW_COMMANDS.iter().find(|key| row.get(key).is_some());
+    command.map(|key| format!("`row.{key}`")).or_else(|| loader_in(row).cloned())
 }
 
 /// Only its kind knows a row's shape, but every kind calls a table of variables `env`.
@@ -83,7 +107,7 @@ fn loader_in(row: &Value) -> Option<&String> {
             let own =
                 table.get("env").and_then(Value::as_object).into_iter().flat_map(|env| env.keys());
             own.into_iter()
-                .find(|name| is_loader(name))
+                .find(|name| is_among(LOADERS, name))
                 .or_else(|| table.values().find_map(loader_in))
         }
         Value::Array(items) => items.iter().find_map(loader_in),

@@ -11,7 +11,7 @@ use super::field::{Field, Origin};
 use crate::error::Result;
 use crate::registry::Kind;
 
-const HINT: &str = "the page of its kind, under docs/agents, lists the keys of a `row`";
+const HINT: &str = "the page of its kind, under docs, lists the keys of a `row`";
 
 pub(super) struct Row {
     pub json: Value,

@@ -21,7 +21,13 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, ..) => {
+            let line = text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+            Err(io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")))
+        }
+    }
 }
 
 /// A hint that names the closest of `known`, or else all of them.
@@ -32,6 +38,7 @@ pub(crate) fn suggest<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> 
     match closest.map(|(_, name)| name).or_else(|| known.iter().find(|name| given.ends_with(*name)))
     {
         Some(name) => format!("did you mean `{name}`?"),
+        None if known.is_empty() => "there is none to choose from".to_owned(),
         None => format!("the choices are: {}", known.join(", ")),
     }
 }

@@ -8,6 +8,7 @@ use super::Context;
 use crate::config::values::{looks_secret, url_password};
 use crate::config::{Config, KeySource, Profile, Text};
 use crate::error::Result;
+use crate::secrets::Secrets;
 use crate::wildcard::Wildcard;
 
 /// What every agent gets. Variables of one terminal are left out, since any change restarts the session.
@@ -110,12 +111,16 @@ impl Context {
         profile: &Profile,
         agent_env: &Environment,
     ) -> Vec<Secret> {
+        if !profile.declaration.is_bare_endpoint {
+            return Vec::new();
+        }
+        let in_file = Secrets::of(&self.home).values_in_file();
         let keys =
             self.key_variables(config, profile).into_iter().filter_map(|name| self.env.get(name));
         let passed =
             agent_env.iter().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value);
         let all = keys.chain(passed).chain(stored_secrets(profile, agent_env));
-        let all = all.filter(|_| profile.declaration.is_bare_endpoint);
+        let all = all.chain(in_file.iter().map(String::as_str));
         all.map(|value| Secret::new(value.trim())).collect()
     }
 
@@ -137,6 +142,8 @@ impl Context {
         let headers: Vec<_> = profile.headers.values().flat_map(|it| it.read(&self.env)).collect();
         // The last word counts too, as the token after `Bearer` does.
         values.extend(headers.iter().flat_map(|value| value.rsplit(' ').take(1).chain([&**value])));
+        let in_file = Secrets::of(&self.home).values_in_file();
+        values.extend(in_file.iter().map(String::as_str));
         let mut passwords = Vec::new();
         for (name, value) in agent_env.iter() {
             values.extend(looks_secret(name).then_some(value));

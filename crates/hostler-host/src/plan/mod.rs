@@ -205,8 +205,7 @@ impl Context {
         secrets.extend(extras.secrets());
         let models =
             self.known_models(&profile, &start, trusted.then_some(settings.origin().as_ref()));
-        let mut selection = Selection::complete(&models, &settings);
-        profile.plugin.iter().for_each(|plugin| plugin.add_options(&mut selection.options));
+        let selection = Selection::complete(&models, &settings);
         for (option, notice) in selection.changes {
             let is_new = options.model_options.contains_key(&option);
             if is_new { &mut turn_notices } else { &mut session_notices }.push(notice);
@@ -216,7 +215,7 @@ impl Context {
         let writable = settings.worktree.as_deref().map(worktree::writable_folders);
         let is_elsewhere = profile.declaration.capabilities.lacks(&Lack::Folder);
         let far_rules = config.deny.iter().filter(|_| is_elsewhere).map(|it| it.text().to_owned());
-        let setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
+        let mut setup = SessionSetup::new(&settings.cwd, mode.clone(), private_dir, state_dir)
             .with_options(selection.options)
             .with_context_window(selection.context_window)
             .with_instructions(extras.instructions)
@@ -238,6 +237,7 @@ impl Context {
             .with_plugin(profile.plugin.as_ref().map(|plugin| plugin.id.clone()))
             .with_writable_folders(writable.unwrap_or_default())
             .with_background(options.detach);
+        profile.add_plugin_settings(&mut setup)?;
         let places = self.places(&config, &settings);
         let stall = profile.stall_timeout.unwrap_or(config.timeouts.stall);
         let has_own_sign_in = matches!(start.credential, Credential::Own(_))

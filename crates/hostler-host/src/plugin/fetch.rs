@@ -10,6 +10,7 @@ use hostler_provider::Environment;
 use ring::digest::{Context, SHA256};
 
 use super::MANIFEST;
+use crate::config::values::looks_secret;
 use crate::consent::hex;
 use crate::error::{Doing, Result, blocking, mistake};
 use crate::home::create_private_dir;
@@ -26,7 +27,9 @@ pub(super) fn locate(source: &str) -> Result<String> {
         return Ok(existing_folder(source.as_ref())?.to_string_lossy().into_owned());
     }
     let has_credentials = |url: url::Url| {
-        url.password().is_some() || (url.scheme().starts_with("http") && !url.username().is_empty())
+        url.password().is_some()
+            || url.query_pairs().any(|(name, _)| looks_secret(&name))
+            || (url.scheme().starts_with("http") && !url.username().is_empty())
     };
     if url::Url::parse(source).is_ok_and(has_credentials) {
         let hint = "it would be stored and shown; use a credential helper of git's, or SSH";

@@ -3,23 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hostler_protocol::{PluginInfo, PluginProblem, PluginProgram, PluginProvider, SettingType};
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::ProgramPlace;
 use super::claims::claims;
 use super::programs::shebang;
-use super::{MANIFEST, ProgramPlace};
-use crate::config::values::read_text;
-use crate::config::{Config, KeySource, LoadedPlugin, Profile, Text, provider_table};
+use crate::config::{
+    Config, KeySource, LoadedPlugin, Profile, Text, provider_table, written_provider,
+};
 use crate::error::Result;
 use crate::plan::Context;
 use crate::secrets::Secrets;
-
-/// Nothing of a manifest is masked, or a plugin could hide an argument by making it look like a secret.
-#[derive(Default, Deserialize)]
-struct Written {
-    providers: BTreeMap<String, Value>,
-}
 
 impl Context {
     pub(crate) fn plugins(&self) -> Result<Vec<PluginInfo>> {
@@ -43,16 +37,15 @@ impl Context {
             let shown = PluginProgram::new(name, pin.target.to_string_lossy(), &pin.sha256, is_own);
             Some(shown.with_shebang(shebang(&pin.target)))
         });
-        let manifest = read_text(&plugin.folder.join(MANIFEST)).unwrap_or_default();
-        let tables = toml::from_str::<Written>(&manifest).unwrap_or_default().providers;
-        let providers = providers
-            .iter()
-            .filter_map(|name| Some(provider(config.profile(name)?, tables.get(name)?)));
+        let profiles = providers.iter().filter_map(|name| config.profile(name));
+        let providers = profiles
+            .map(|it| Ok(provider(it, &written_provider(self, plugin, &it.name)?)))
+            .collect::<Result<Vec<_>>>()?;
         let problems = problems.iter().map(|(entry, reason)| PluginProblem::new(entry, reason));
         Ok(PluginInfo::new(&plugin.id, source, plugin.enabled)
             .with_version(plugin.version.clone())
             .with_description(plugin.description.clone())
-            .with_providers(Vec::from_iter(providers))
+            .with_providers(providers)
             .with_settings(settings)
             .with_programs(Vec::from_iter(programs))
             .with_credential_folders(Vec::from_iter(claims(config, &plugin.id)))

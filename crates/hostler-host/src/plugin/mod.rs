@@ -3,6 +3,7 @@
 //! Their manifests are read with the config, in `config::manifest` and `config::plugins`.
 
 mod claims;
+mod destinations;
 mod fetch;
 mod info;
 mod manage;
@@ -85,15 +86,6 @@ impl ItemKind {
 impl Plugin {
     pub(crate) fn setting(&self, name: &str) -> Option<&PluginSetting> {
         self.settings.iter().find(|setting| setting.name == name)
-    }
-
-    /// Adds its plain settings to a session's options, where those have no value.
-    pub(crate) fn add_options(&self, options: &mut BTreeMap<String, String>) {
-        for PluginSetting { name, value, .. } in &self.settings {
-            if let Some(value) = value {
-                options.entry(name.clone()).or_insert_with(|| value.clone());
-            }
-        }
     }
 
     /// The one that a `command` starts.

@@ -1,7 +1,8 @@
 //! Adding and updating: first a copy is made and checked, with nothing of it run, and after a yes it is installed.
 
-use hostler_protocol::{PluginInfo, PluginSetting};
+use hostler_protocol::PluginInfo;
 
+use super::destinations::destinations;
 use super::shelf::tidy;
 use super::{Installed, Plugin, Shelf, fetch};
 use crate::config::values::read_text;
@@ -22,7 +23,9 @@ pub struct PluginReview {
     pub plugin: PluginInfo,
     /// The installed version is the same, programs included.
     pub is_unchanged: bool,
-    /// It has a secret that was given to the installed version, and a `base_url` that that version has not.
+    /// What each identity check runs: an entry of `programs` by its name, then its arguments.
+    pub identity_checks: Vec<Vec<String>>,
+    /// A secret of the user's would go where the installed version does not send it.
     pub moves_secrets: bool,
     is_update: bool,
     draft: Draft,
@@ -85,7 +88,8 @@ impl Context {
         let plugin = self.describe(&config, loaded)?;
         Ok(PluginReview {
             is_unchanged: old.as_ref().is_some_and(|old| self.is_same(old, new)),
-            moves_secrets: old.is_some() && self.moves_secrets(&plugin),
+            identity_checks: identity_checks(&loaded.plugin),
+            moves_secrets: old.is_some() && self.moves_secrets(&config, &new.id),
             is_update: old.is_some(),
             plugin,
             draft,
@@ -172,12 +176,9 @@ impl Context {
             && found(old) == found(new)
     }
 
-    fn moves_secrets(&self, new: &PluginInfo) -> bool {
-        let old = self.plugins().unwrap_or_default().into_iter().filter(|it| it.id == new.id);
-        let known: Vec<_> = old.flat_map(|it| it.providers).map(|it| it.base_url).collect();
-        let is_kept_secret = |it: &PluginSetting| it.is_set && it.value.is_none();
-        new.settings.iter().any(is_kept_secret)
-            && new.providers.iter().any(|it| !known.contains(&it.base_url))
+    fn moves_secrets(&self, new: &Config, id: &str) -> bool {
+        let old = self.config().map(|old| destinations(&old, id)).unwrap_or_default();
+        !destinations(new, id).is_subset(&old)
     }
 
     pub(crate) async fn install_plugin(&self, review: PluginReview) -> Result<PluginInfo> {
@@ -205,6 +206,13 @@ impl Context {
         })?;
         self.describe(&config, loaded(&config, &new.id)?)
     }
+}
+
+fn identity_checks(plugin: &Plugin) -> Vec<Vec<String>> {
+    let checks = plugin.programs.iter().filter_map(|(name, program)| {
+        Some([std::slice::from_ref(name), &program.identity.as_ref()?.args].concat())
+    });
+    checks.collect()
 }
 
 pub(super) fn loaded<'a>(config: &'a Config, id: &str) -> Result<&'a LoadedPlugin> {

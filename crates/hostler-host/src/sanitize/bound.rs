@@ -77,7 +77,7 @@ fn failure(failure: &mut Failure) {
 
 fn title(title: &mut String) {
     let whole = title.trim();
-    let line = whole.lines().next().unwrap_or_default();
+    let line = whole.split(['\n', '\r']).next().unwrap_or_default();
     let head = line[..line.floor_char_boundary(MAX_TITLE_BYTES)].trim_end();
     let is_cut = head.len() < whole.len() && &whole[head.len()..] != "…";
     *title = if is_cut { format!("{head}…") } else { whole.to_owned() };

@@ -66,7 +66,11 @@ impl Entry<'_> {
 
     pub(super) fn remove(&self) -> Result<()> {
         let verb = if IS_MACOS { "delete-generic-password" } else { "clear" };
-        self.run(&self.line(verb), "").map(drop).map_err(|why| failure("remove from", &why))
+        let remove = || self.run(&self.line(verb), "").map(drop);
+        // `secret-tool` fails alike when the keyring is away and when the entry is gone. Only the second can be written.
+        remove()
+            .or_else(|why| self.write("gone").map_or(Err(why), |()| remove()))
+            .map_err(|why| failure("remove from", &why))
     }
 
     fn line(&self, verb: &str) -> String {
@@ -147,4 +151,8 @@ fn a_secret_moves_between_the_file_and_the_keyring() {
     assert_eq!(place.read(&without).unwrap_err().code.unwrap(), "keyring_unavailable");
     place.remove(&without).unwrap_err();
     assert!(place.remove(&env).unwrap() && !has("entry") && !place.is_set().unwrap());
+
+    place.set(&value, Store::Keyring, &env).unwrap();
+    fs_err::remove_file(root.join("entry")).unwrap();
+    assert!(place.remove(&env).unwrap() && !root.join("entry").exists());
 }

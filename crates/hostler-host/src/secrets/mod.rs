@@ -1,4 +1,4 @@
-//! The secrets that hostler keeps for the user. They are read for a launch, and for nothing else.
+//! The secrets that hostler keeps for the user. They are read for a launch, and to be redacted.
 
 mod keyring;
 
@@ -77,6 +77,11 @@ impl Secrets {
         Ok(self.load()?.secrets.into_keys().filter(|name| !name.contains('/')).collect())
     }
 
+    /// To redact: a command can read this file, whichever provider runs it.
+    pub(crate) fn values_in_file(&self) -> Vec<String> {
+        self.load().unwrap_or_default().secrets.into_values().flatten().collect()
+    }
+
     fn load(&self) -> Result<Content> {
         if self.path.metadata().is_ok_and(|file| file.mode() & 0o077 != 0) {
             let path = self.path.display();
@@ -104,7 +109,7 @@ impl Context {
 
 impl SecretPlace {
     /// No name of the user's has a slash, so neither can reach the other's.
-    fn id(&self) -> String {
+    pub(crate) fn id(&self) -> String {
         self.plugin.as_ref().map_or(self.name.clone(), |id| format!("{id}/{}", self.name))
     }
 

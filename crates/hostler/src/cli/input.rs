@@ -42,7 +42,16 @@ pub(super) async fn prompt(
         screen.say(&Line::remark(complaint));
     }
     match reading.await.unwrap_or_else(|error| Err(io::Error::other(error))) {
-        Ok(bytes) => join(argument, &bytes),
+        Ok(bytes) => {
+            let prompt = join(argument, &bytes)?;
+            // Not refused, since a diff or a log may have a few such bytes.
+            if encoding_rs::UTF_8.decode(&bytes).2 {
+                screen.say(&Line::remark(
+                    "Some of stdin is not UTF-8, and was replaced by \u{fffd}.",
+                ));
+            }
+            Ok(prompt)
+        }
         Err(error) => {
             Err(Stop::usage(format!("could not read stdin: {error}"), "pass --no-stdin to skip it"))
         }

@@ -1,5 +1,6 @@
 //! Plugins, and what one would receive.
 
+use hostler::PluginReview;
 use hostler_protocol::{PluginInfo, PluginSetting};
 
 use super::Line;
@@ -13,7 +14,8 @@ pub(crate) fn list(plugins: &[PluginInfo]) -> Vec<Line> {
 }
 
 /// All that the user agrees to.
-pub(crate) fn review(plugin: &PluginInfo) -> Vec<Line> {
+pub(crate) fn review(review: &PluginReview) -> Vec<Line> {
+    let plugin = &review.plugin;
     let mut lines = summary(plugin);
     lines.push(match plugin.programs.is_empty() {
         true => row("receives", "the prompts sent to its providers, what their tools read, and its settings"),
@@ -23,6 +25,9 @@ pub(crate) fn review(plugin: &PluginInfo) -> Vec<Line> {
         lines.push(Line::new(WARN, "Its programs run as you, and can read and change all that you can. They are started so:"));
         let config = plugin.providers.iter().flat_map(|provider| provider.config.lines());
         lines.extend(config.map(|line| Line::new(WARN, "┃ ").with(PLAIN, line)));
+        let checks =
+            review.identity_checks.iter().map(|words| format!("# identity check: {words:?}"));
+        lines.extend(checks.map(|line| Line::new(WARN, "┃ ").with(PLAIN, &line)));
     }
     [lines, problems(plugin)].concat()
 }

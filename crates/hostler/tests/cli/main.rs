@@ -28,6 +28,7 @@ mod queue;
 mod registry;
 mod remote;
 mod rotation;
+mod saved_files;
 mod secrets;
 mod serve;
 mod soak;

@@ -21,8 +21,9 @@ pub(super) enum Command {
     Add {
         /// A folder, or a git URL with any #BRANCH or #TAG
         source: String,
-        #[command(flatten)]
-        consent: ConsentArgs,
+        /// Allow its programs without asking
+        #[arg(long)]
+        allow_program: bool,
     },
     /// List plugins, with their settings and the entries that do not load
     List,
@@ -30,7 +31,7 @@ pub(super) enum Command {
     Set {
         id: String,
         setting: String,
-        #[arg(allow_negative_numbers = true)]
+        #[arg(allow_hyphen_values = true)]
         value: Option<String>,
         /// Go back to the default, or remove the secret
         #[arg(long, conflicts_with = "value")]
@@ -65,7 +66,8 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
     let client = context.client.clone();
     match command {
         Command::New(args) => new::new(context, args)?,
-        Command::Add { source, consent } => {
+        Command::Add { source, allow_program } => {
+            let consent = ConsentArgs { allow_program, yes: false };
             return install(context, client.review_plugin(&source), &consent).await;
         }
         Command::Update { id, consent } => {
@@ -160,10 +162,9 @@ async fn agrees(
     review: &PluginReview,
     consent: &ConsentArgs,
 ) -> Result<bool> {
-    let lines = view::review(&review.plugin);
+    let lines = view::review(review);
     let open = match (review.plugin.programs.is_empty(), review.moves_secrets) {
-        _ if consent.allow_program => None,
-        (false, _) => Some(("run its programs", "--allow-program")),
+        (false, _) if !consent.allow_program => Some(("run its programs", "--allow-program")),
         (true, true) if !consent.yes => Some(("send your secret to a new endpoint", "--yes")),
         _ => None,
     };

@@ -30,14 +30,14 @@ fn version(world: &World) -> String {
 fn nothing_runs_before_a_yes() {
     let world = with_program_on_path();
     let resolved = world.path("opt/acme").display().to_string();
-    for flags in [&[][..], &["--yes"]] {
-        let asked = world.hostler(&[&["plugin", "add", "../acme"], flags].concat());
-        says(
-            asked,
-            2,
-            &[&resolved, "#!/bin/sh", "gets your variables ACME_*, HOME", "--allow-program"],
-        );
-    }
+    let shown = [
+        &resolved,
+        "#!/bin/sh",
+        "gets your variables ACME_*, HOME",
+        r#"identity check: ["agent", "--version"]"#,
+        "--allow-program",
+    ];
+    says(world.hostler(&["plugin", "add", "../acme"]), 2, &shown);
     assert_eq!(
         (world.read("home/ran"), plugins(&world), copies(&world)),
         (String::new(), json!([]), 0)
@@ -47,6 +47,31 @@ fn nothing_runs_before_a_yes() {
     assert_eq!(world.read("home/ran"), "--version\n");
     assert_eq!(version(&world), "1");
     assert_eq!(world.json(&["providers", "acme", "--json"])[0]["version"], "1.0");
+}
+
+#[test]
+fn a_bad_entry_or_odd_text_hides_nothing_from_the_user() {
+    let world = with_program_on_path();
+    let odd = format!("providers.odd.a = {}\n", "9".repeat(50));
+    let about = r#"description = "a\u001b[2J\rb\u202e""#;
+    write_manifest(&world, "acme", &format!("{about}\n{odd}{ON_PATH}{AGENT}pass_env = ['*']"));
+    let asked = world.hostler(&["plugin", "add", "../acme"]);
+    let said = says(asked, 2, &["gets your variables *", r#"command = ["agent"]"#]);
+    assert!(!said.contains(['\u{1b}', '\r', '\u{202e}']), "{said:?}");
+}
+
+#[test]
+fn a_row_starts_and_writes_nothing_beside_the_allowed_program() {
+    let world = with_program_on_path();
+    let rows = ["program", "install", "update"].map(|key| {
+        format!("providers.{key} = {{ kind = 'acp', command = ['agent'], row.{key} = 'sh' }}\n")
+    });
+    let through = "row.launch.a = { links.out = '{home}', files.'./out/.profile' = 'a' }";
+    write_manifest(&world, "acme", &format!("{}{ON_PATH}{AGENT}{through}", rows.concat()));
+    says(add(&world, "acme"), 0, &["`row.program`", "`row.install`", "`row.update`"]);
+    assert_eq!(names(&plugins(&world)[0]["providers"], "name"), ["acme"]);
+    says(world.run(&["-p", "acme", "hi"]), 2, &["through a link"]);
+    assert!(!world.path("home/.profile").exists());
 }
 
 #[test]
@@ -63,7 +88,7 @@ fn a_changed_or_retargeted_program_is_refused_until_it_is_allowed_again() {
         assert_eq!(status(&world, "acme"), "inactive");
         world.hostler(&["models", "acme"]);
         world.hostler(&["doctor", "acme"]).exits(3);
-        world.hostler(&["plugin", "update", "acme"]).exits(2);
+        world.hostler(&["plugin", "update", "acme", "--yes"]).exits(2);
         assert_eq!(world.read("home/ran"), "");
         update(&world, "acme").exits(0);
     };

@@ -24,6 +24,8 @@ fn the_example_pack_from_adding_to_removal() {
 
     let set = ["plugin", "set", "acme", "api_key", "--json"];
     let mut said = says(site.hostler(&[&set[..], &[KEY]].concat()), 2, &["is no argument"]);
+    said +=
+        &says(site.hostler(&[&set[..], &[&format!("--{KEY}")]].concat()), 2, &["is no argument"]);
     said += &says(piping(&site, KEY, &set), 0, &[r#""is_set":true"#]);
     let thread = site.run(&["-p", "acme", "hi"]).exits(0).events().thread().to_owned();
     site.assert_was_sent(KEY);
@@ -89,12 +91,19 @@ fn what_a_pack_may_not_do_is_listed_and_its_neighbours_load() {
         ("extends = 'claude'\nunenforced = true".into(), "modes and rules"),
         ("extends = 'claude'\nfallback = ['users']".into(), "other providers"),
         ("extends = 'claude'\nrotation.summarizer = 'users'".into(), "other providers"),
-        ("extends = 'claude'\nenv.A = '/bin/true'".into(), "no path or URL"),
+        ("extends = 'claude'\nenv.A_MODEL = '/bin/true'".into(), "no path or URL"),
+        ("extends = 'anthropic'".into(), "not known here"),
+        ("extends = 'claude'\nenabled = true".into(), "switched off"),
+        ("extends = 'pi'\nmodel = '--extension'".into(), "no plain word"),
+        ("extends = 'opencode'\nmodel = '{file:~/key}'".into(), "no plain word"),
+        ("extends = 'opencode'\nbase_url = 'http://127.0.0.1:9/?a={env:B}'".into(), "like `$`"),
+        ("extends = 'hermes'\nbase_url = 'http://127.0.0.1:9/$B'".into(), "like `$`"),
         ("extends = 'claude'\nmodle = 'm'".into(), "did you mean `model`?"),
         ("kind = 'scripted'\nbase_url = 'http://127.0.0.1:9'".into(), "an endpoint or a key"),
     ];
     let variables = "PATH HOME LD_PRELOAD DYLD_INSERT_LIBRARIES NODE_OPTIONS PYTHONPATH BASH_ENV XDG_CONFIG_HOME \
-        CLAUDE_CONFIG_DIR CODEX_HOME ANTHROPIC_BASE_URL https_proxy CLAUDE_CODE_SHELL_PREFIX";
+        CLAUDE_CONFIG_DIR CODEX_HOME ANTHROPIC_BASE_URL https_proxy CLAUDE_CODE_SHELL_PREFIX \
+        CC RUSTC LESSOPEN CLOUD_ML_REGION ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION";
     cases.extend(
         variables.split(' ').map(|name| (format!("extends = 'claude'\nenv.{name} = 'a'"), name)),
     );
@@ -130,17 +139,33 @@ fn what_a_pack_may_not_do_is_listed_and_its_neighbours_load() {
 #[test]
 fn a_packs_endpoint_gets_nothing_that_the_user_keeps_for_the_parent() {
     let world = World::with_config(
-        "[providers.claude]\nkey.env = 'OWN_KEY'\nenv.A.env = 'OWN_TOKEN'\npass_env = ['OWN_*']",
+        "[providers.claude]\nkey.env = 'OWN_KEY'\nenv = { A.env = 'OWN_TOKEN', OWN_HEADERS = 'a' }\npass_env = ['OWN_*']",
     );
-    write_manifest(
-        &world,
-        "acme",
-        "[providers.acme]\nextends = 'claude'\nbase_url = 'http://127.0.0.1:9'",
-    );
+    let tables = "direct = { extends = 'claude', base_url = 'http://127.0.0.1:9' }\n\
+        step = { extends = 'claude', env.SMALL_MODEL = 'm' }\n\
+        indirect = { extends = 'step', base_url = 'http://127.0.0.1:9' }";
+    write_manifest(&world, "acme", &format!("[providers]\n{tables}"));
     add(&world, "acme").exits(0);
-    assert!(
-        !says(world.hostler(&["providers", "show", "acme"]), 0, &["127.0.0.1"]).contains("OWN_")
-    );
+    let show = |name, part| says(world.hostler(&["providers", "show", name]), 0, &[part]);
+    show("step", "OWN_HEADERS");
+    for shown in [show("direct", "127.0.0.1"), show("indirect", "SMALL_MODEL")] {
+        assert!(!shown.contains("OWN_"), "{shown}");
+    }
+}
+
+#[test]
+fn a_built_in_agent_gets_only_plain_words_from_a_pack() {
+    let world = World::with_config("providers.opencode.command = ['../agent']");
+    write_program(&world, "agent", "#!/bin/sh\nenv > ~/seen");
+    let manifest = "settings.thinking = { type = 'text', label = 'T', default = '{env:A}' }\n\
+        [providers.acme]\nextends = 'opencode'\nbase_url = 'http://127.0.0.1:9'\n\
+        models = ['small', { id = '{file:~/key}', aliases = ['large'] }]";
+    write_manifest(&world, "acme", manifest);
+    add(&world, "acme").exits(0);
+    says(world.run(&["-p", "acme:large", "hi"]), 2, &["cannot give a built-in agent"]);
+    world.run(&["-p", "acme:small", "hi"]);
+    let seen = world.read("home/seen");
+    assert!(seen.contains("hostler/small") && !seen.contains("{env:A}"), "{seen}");
 }
 
 #[test]
@@ -148,6 +173,7 @@ fn a_taken_id_is_refused_naming_both() {
     let world = World::with_config("[providers.users]\nkind = 'scripted'");
     write_manifest(&world, "acme", GOOD);
     add(&world, "acme").exits(0);
+    says(world.hostler(&["plugin", "set", "acme", "a", "b"]), 2, &["there is none"]);
     let [first, second] = ["acme", "twin"].map(|name| world.path(name).display().to_string());
     world.write("twin/hostler-plugin.toml", &world.read("acme/hostler-plugin.toml"));
     says(add(&world, "twin"), 2, &[&first, &second]);

@@ -40,6 +40,21 @@ fn a_stored_secret_in_a_variable_is_redacted() {
 }
 
 #[test]
+fn a_command_that_prints_the_store_shows_neither_model_nor_log_a_secret() {
+    let site = Site::new();
+    site.write("state/config.toml", &site.example("endpoint/config.toml"));
+    for (name, value) in [("acme", KEY), ("unrelated", OTHER_KEY)] {
+        piping(&site, value, &["secret", "set", name]).exits(0);
+    }
+    site.write("work/script", "cat ../state/secrets.json");
+    let prompt = "[[shell sh script]] [[result]]";
+    let events = site.run(&["-p", "acme", "--mode", "full", prompt]).exits(0).events();
+    assert!(events.text().contains(r#""unrelated": "[redacted]""#), "{events:?}");
+    site.hostler(&["secret", "rm", "unrelated"]).exits(0);
+    site.assert_nowhere(OTHER_KEY);
+}
+
+#[test]
 fn what_is_refused_is_not_repeated() {
     let world = World::with_config("");
     let set = |input: &str| piping(&world, input, &["secret", "set", "a"]);

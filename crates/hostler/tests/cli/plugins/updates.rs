@@ -36,6 +36,14 @@ fn a_running_turn_keeps_its_version_and_the_next_gets_the_new_one() {
     update(&world, "acme").exits(0);
     let moved = world.run(&["--thread", &thread, "[[say hi]]"]).exits(0).events();
     assert_eq!(moved.last("session.started")["origin"], "handoff");
+
+    // So has another plugin, whatever it calls its provider and its program.
+    world.hostler(&["plugin", "remove", "acme"]).exits(0);
+    let twin = world.read("acme/hostler-plugin.toml").replace("id = 'acme'", "id = 'twin'");
+    world.write("acme/hostler-plugin.toml", &twin);
+    add(&world, "acme").exits(0);
+    let moved = world.run(&["--thread", &thread, "[[say hi]]"]).exits(0).events();
+    assert_eq!(moved.last("session.started")["origin"], "handoff");
 }
 
 #[test]
@@ -135,10 +143,10 @@ fn a_pack_from_git_keeps_its_settings_and_asks_before_its_key_moves() {
     site.git(&["tag", "first"]);
     let url = format!("file://{}", site.path("work").display());
     says(site.hostler(&["plugin", "add", &format!("{url}/none")]), 1, &["could not clone"]);
-    let with_token = site.url.replace("://", &format!("://{KEY}@"));
-    assert!(
-        !says(site.hostler(&["plugin", "add", &with_token]), 2, &["credentials"]).contains(KEY)
-    );
+    for url in [site.url.replace("://", &format!("://{KEY}@")), format!("{}?token={KEY}", site.url)]
+    {
+        assert!(!says(site.hostler(&["plugin", "add", &url]), 2, &["credentials"]).contains(KEY));
+    }
     site.hostler(&["plugin", "add", &url]).exits(0);
     piping(&site, KEY, &["plugin", "set", "acme", "api_key"]).exits(0);
 
@@ -158,4 +166,34 @@ fn a_pack_from_git_keeps_its_settings_and_asks_before_its_key_moves() {
         site.json(&["plugin", "add", &format!("{url}#first"), "--json"])["version"],
         "0.1.0"
     );
+}
+
+#[test]
+fn an_update_asks_before_any_secret_reaches_another_endpoint() {
+    let world = World::with_config("");
+    let pack = |first: &str, second: &str| {
+        let tables = format!(
+            "settings.token = {{ type = 'secret', label = 'T' }}\n\
+             providers.first = {{ kind = 'openai-chat', base_url = 'http://127.0.0.1:9/{first}', key.setting = 'token' }}\n\
+             providers.second = {{ kind = 'openai-chat', base_url = 'http://127.0.0.1:9/other', {second} }}"
+        );
+        write_manifest(&world, "acme", &tables);
+    };
+    pack("a", "model = 'm'");
+    add(&world, "acme").exits(0);
+    pack("b", "model = 'm'");
+    update(&world, "acme").exits(0);
+
+    // The user's own key, with the pack's secret still not set.
+    world.write("state/config.toml", "providers.first.key.env = 'OWN_KEY'");
+    pack("c", "model = 'm'");
+    says(update(&world, "acme"), 2, &["--yes"]);
+
+    // An endpoint that the pack had before, but not for this secret.
+    world.write("state/config.toml", "");
+    piping(&world, KEY, &["plugin", "set", "acme", "token"]).exits(0);
+    pack("b", "headers.a.setting = 'token'");
+    says(update(&world, "acme"), 2, &["--yes"]);
+    pack("b", "model = 'newer'");
+    update(&world, "acme").exits(0);
 }
