@@ -197,3 +197,20 @@ fn an_update_asks_before_any_secret_reaches_another_endpoint() {
     pack("b", "model = 'newer'");
     update(&world, "acme").exits(0);
 }
+
+#[test]
+fn stored_files_carry_a_version_and_a_newer_one_is_left_alone() {
+    let world = World::with_config("");
+    write_manifest(&world, "acme", "providers.acme.kind = 'scripted'");
+    add(&world, "acme").exits(0);
+    piping(&world, KEY, &["secret", "set", "a"]).exits(0);
+    for (file, change) in [
+        ("state/secrets.json", ["secret", "rm", "a"]),
+        ("state/plugins/installed.json", ["plugin", "disable", "acme"]),
+    ] {
+        let newer = world.read(file).replace(r#""format": 1"#, r#""format": 2"#);
+        world.write(file, &newer);
+        says(world.hostler(&change), 2, &["upgrade hostler"]);
+        assert_eq!(world.read(file), newer);
+    }
+}
