@@ -48,7 +48,7 @@ fn an_error_names_file_line_and_key_and_no_secret() {
         ("key = \"SECRET", "key", "quotes"),
         ("api_key = 'SECRET'", "api_key", "`key`?"),
         ("key = { env = 'sk-SECRET' }", "key.env", "not its value"),
-        ("key = { secret = 'SECRET' }", "key.secret", "env, file, command"),
+        ("key = { value = 'SECRET' }", "key.value", "env, secret, file, command"),
         ("key = { env = 'A', file = 'b' }", "key", "exactly one"),
         ("base_url = 'localhost:80/v1'", "base_url", "http://"),
         ("base_url = 'https://me:SECRET@h'", "base_url", "credentials"),
