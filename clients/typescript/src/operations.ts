@@ -253,4 +253,33 @@ export class Operations extends Transport {
   getIcon(plugin: string, name: string, options?: CallOptions): Promise<Blob> {
     return this.call("blob", "GET", path`/v1/icons/${plugin}/${name}`, { ...options });
   }
+
+  /** List what was allowed for always */
+  listGrants(query: {
+    /** By default all. */
+    folder?: string;
+  } = {}, options?: CallOptions): Promise<api.GrantPage> {
+    return this.call("json", "GET", "/v1/grants", { query, ...options });
+  }
+
+  /** Take a grant back */
+  deleteGrant(query: {
+    folder: string;
+    rule: string;
+  }, options?: CallOptions): Promise<void> {
+    return this.call("none", "DELETE", "/v1/grants", { query, ...options });
+  }
+
+  /** List what can be imported */
+  listSessions(provider: string, query: {
+    /** The folder in which the agent ran. */
+    cwd: string;
+  }, options?: CallOptions): Promise<api.PastSessionPage> {
+    return this.call("json", "GET", path`/v1/providers/${provider}/sessions`, { query, ...options });
+  }
+
+  /** Make a thread of a session */
+  importSession(provider: string, json: api.Import, options?: CallOptions): Promise<api.Thread> {
+    return this.call("json", "POST", path`/v1/providers/${provider}/import`, { json, ...options });
+  }
 }

@@ -275,6 +275,18 @@ export type Fork = {
 
 export type Gate = "reads" | "edits" | "commands" | "tools" | (string & {});
 
+/** An allow rule that holds for every thread in a folder. */
+export type Grant = {
+  folder: string;
+  rule: string;
+};
+
+export type GrantPage = {
+  data: Array<Grant>;
+  /** The `cursor` of the next page; null on the last. */
+  next_cursor: string | null;
+};
+
 export type Health = {
   /** Always `ok`. */
   status: string;
@@ -283,6 +295,13 @@ export type Health = {
 
 /** What becomes of a prompt while the thread has an open turn. */
 export type IfBusy = "queue" | "reject" | "steer";
+
+export type Import = {
+  /** The folder in which the agent ran. */
+  cwd: string;
+  /** The `id` of one of that folder's sessions. */
+  session: string;
+};
 
 export type Input = string | Array<InputPart>;
 
@@ -464,7 +483,7 @@ export type NewThread = {
   thread_key?: string | null;
 };
 
-/** A prompt. Its provider, model, options, mode, persona, instructions and tools stay with the thread. */
+/** A prompt. Its provider, model, options, mode, persona, instructions, tools, fallback and delegation stay with the thread. */
 export type NewTurn = {
   input: Input;
   if_busy?: IfBusy | null;
@@ -476,6 +495,11 @@ export type NewTurn = {
   persona?: string | null;
   instructions?: string | null;
   tools?: Array<ToolSpec> | null;
+  fallback?: Array<string> | null;
+  delegation?: boolean | null;
+  /** Rules for this turn, added to the thread's. */
+  allow?: Array<string> | null;
+  deny?: Array<string> | null;
   /** A JSON Schema. An answer that fits it is the turn's `output`, and any other fails the turn. */
   output_schema?: unknown;
   /** For this turn. */
@@ -536,6 +560,23 @@ export type Parent = {
   thread: ThreadId;
   /** The last turn that was copied. The copies keep their ids and their `seq`. */
   turn: TurnId;
+};
+
+/** A session in an agent's own store, which can be imported. */
+export type PastSession = {
+  /** The provider's own. */
+  id: string;
+  /** The folder that it works in. */
+  cwd: string;
+  /** Its name, or else how it began. */
+  title: string | null;
+  updated_at: Timestamp | null;
+};
+
+export type PastSessionPage = {
+  data: Array<PastSession>;
+  /** The `cursor` of the next page; null on the last. */
+  next_cursor: string | null;
 };
 
 /** A persona of the config, as one who chooses among them needs it. What it leaves open is null. */

@@ -181,22 +181,28 @@ impl Session {
     /// The far thread as it now stands, which also shows that the far hostler is there. `None` if it is lost.
     async fn open(&mut self) -> Result<Option<Thread>> {
         let api = self.api.with_patience(OPENING_PATIENCE);
-        let thread: Thread = match (&self.thread, &self.setup.resume) {
+        let known = match (&self.thread, &self.setup.resume) {
+            (Some(id), _) => Some(id.as_str()),
             (None, Some(resume)) if resume.state != Some(json!(self.fixed)) => {
                 return self.lose("its far thread has other deny rules or another folder").await;
             }
-            (None, None) => {
+            (None, resume) => resume.as_ref().map(|resume| resume.native_id.as_str()),
+        };
+        let thread = match known {
+            Some(id) => match api.get::<Thread>(&["threads", id]).await {
+                Err(failure) if failure.code.as_deref() == Some("thread_not_found") => {
+                    return self.lose("the remote hostler no longer has its thread").await;
+                }
+                Ok(thread) if thread.settings.archived => {
+                    return self.lose("the remote hostler has archived its thread").await;
+                }
+                found => found?,
+            },
+            None => {
                 let provider = self.setup.model.as_deref();
                 let new = NewThread { provider, mode: &self.setup.mode, fixed: &self.fixed };
                 api.post(&["threads"], &new, Some(&uuid::Uuid::new_v4().to_string())).await?
             }
-            (Some(id), _) => api.get(&["threads", id.as_str()]).await?,
-            (None, Some(resume)) => match api.get(&["threads", &resume.native_id]).await {
-                Err(failure) if failure.code.as_deref() == Some("thread_not_found") => {
-                    return self.lose("the remote hostler no longer has its thread").await;
-                }
-                found => found?,
-            },
         };
         self.opened(&thread.id).await;
         Ok(Some(thread))

@@ -2,18 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use tokio::io::AsyncReadExt;
-use tokio::net::UnixStream;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
 use super::Client;
+use super::bells::Rings;
 use super::link::LOCK_PAUSE;
 use super::watch::Touches;
 use crate::error::{Doing, Result, blocking};
 use crate::recovery;
 use crate::store::{LogReader, Logged, RawEvent, ThreadFiles};
-use crate::wire::{self, Envelope};
 
 const BATCH_BYTES: usize = 64 << 10;
 
@@ -30,7 +28,7 @@ enum Bell {
     None,
     /// Nothing yet, and it is too soon to look again.
     Later,
-    Runner(UnixStream),
+    Runner(Rings),
     /// No runner, and one is started if a turn is underway.
     Rejoining(JoinHandle<Result<bool>>),
     /// No runner: the thread's live mark is watched for the next one.
@@ -71,9 +69,10 @@ impl Events {
     /// Returns after setting up any new bell too, so that the log is read once more with the bell in place.
     pub(crate) async fn wait(&mut self) -> Result<()> {
         match &mut self.bell {
-            Bell::Runner(stream) => {
-                if stream.read(&mut [0; 256]).await.unwrap_or(0) == 0 {
-                    self.bell = Bell::Later;
+            Bell::Runner(rings) => {
+                if rings.changed().await.is_err() {
+                    let has_answered = *rings.borrow();
+                    self.bell = if has_answered { Bell::Later } else { self.recover().await? };
                 }
                 return Ok(());
             }
@@ -91,12 +90,12 @@ impl Events {
             }
             Bell::Watch(_) | Bell::None => {}
         }
-        self.bell = self.find_bell().await?;
+        self.bell = self.find_bell()?;
         Ok(())
     }
 
-    async fn find_bell(&self) -> Result<Bell> {
-        let files = self.files.clone();
+    fn find_bell(&self) -> Result<Bell> {
+        let files = &self.files;
         if !files.log().exists() {
             return Err(files.not_found());
         }
@@ -104,12 +103,12 @@ impl Events {
             return self.client.watch.subscribe(&files.home).map(Bell::Watch);
         }
         let socket = files.home.socket(&files.id).doing("find the thread's socket")?;
-        let follow = Envelope::<()> { version: wire::VERSION, id: String::new(), command: None };
-        if let Ok(mut stream) = UnixStream::connect(socket).await
-            && wire::write_line(&mut stream, &follow).await.is_ok()
-        {
-            return Ok(Bell::Runner(stream));
-        }
+        Ok(Bell::Runner(self.client.bells.listen(socket)))
+    }
+
+    /// For a thread that is marked as live, where no runner answers.
+    async fn recover(&self) -> Result<Bell> {
+        let files = self.files.clone();
         let has_no_runner = blocking(move || recovery::settle(&files)).await?;
         Ok(match has_no_runner && self.files.live_mark().exists() {
             true => Bell::Rejoining(self.client.begin_rejoin(&self.files.id)),

@@ -1,5 +1,6 @@
 //! The one way to threads: find a runner, send a command, follow events. It holds no state of its own.
 
+mod bells;
 mod branches;
 mod catalog;
 mod controls;
@@ -30,6 +31,7 @@ use hostler_protocol::{
 use hostler_provider::Environment;
 use tokio::net::UnixStream;
 
+use self::bells::Bells;
 pub use self::events::Events;
 use self::link::Call;
 pub use self::prune::{Pruned, Skipped};
@@ -59,6 +61,7 @@ pub struct Client {
     pub(crate) context: Context,
     launcher: Launcher,
     pub(crate) watch: LiveWatch,
+    bells: Bells,
 }
 
 /// A prompt that is durably in its thread. Dropping this cancels the turn, unless that is detached.
@@ -86,7 +89,7 @@ impl Client {
 
     pub(crate) fn in_context(context: Context, program: Option<PathBuf>) -> Self {
         let launcher = program.map_or(Launcher::InProcess, Launcher::Program);
-        Self { context, launcher, watch: LiveWatch::default() }
+        Self { context, launcher, watch: LiveWatch::default(), bells: Bells::default() }
     }
 
     pub(crate) fn mandate(&self, cwd: &Path, mode: Option<Mode>) -> Result<Mandate> {

@@ -7,7 +7,7 @@ use futures_util::stream::{self, AbortHandle, Abortable, BoxStream, SelectAll};
 use hostler_protocol::api::StatusEvent;
 use hostler_protocol::{Thread, ThreadId, ThreadStatus};
 
-use super::{Gateway, Relay};
+use super::Relay;
 use crate::client::watch::Touches;
 use crate::client::{Client, Events};
 use crate::error::Result;
@@ -16,8 +16,7 @@ use crate::store::{ThreadState, index};
 
 const SNAPSHOT_THREADS: usize = 200;
 
-/// It reads only when asked, so a slow caller costs nothing.
-pub struct Statuses {
+pub(super) struct Statuses {
     client: Client,
     touches: Touches,
     followed: HashMap<ThreadId, Followed>,
@@ -31,22 +30,31 @@ struct Followed {
     shown: Option<Thread>,
 }
 
-impl Gateway {
-    pub fn statuses(&self) -> Result<Statuses> {
-        let client = self.client.clone();
-        let touches = client.watch.subscribe(&client.context.home)?;
-        let (followed, changes) = (HashMap::new(), SelectAll::new());
-        Ok(Statuses { client, touches, followed, changes, last: None })
-    }
+/// What may have changed a status.
+pub(super) enum Sign {
+    /// `None` if some were missed.
+    Touched(Option<ThreadId>),
+    Read(Box<Thread>),
 }
 
 impl Statuses {
-    /// Comes before [`Self::next`].
-    pub async fn snapshot(&mut self) -> Result<StatusEvent> {
-        (self.followed, self.changes, self.last) = (HashMap::new(), SelectAll::new(), None);
+    pub(super) async fn begin(client: Client) -> Result<Self> {
+        let touches = client.watch.subscribe(&client.context.home)?;
+        let (followed, changes) = (HashMap::new(), SelectAll::new());
+        let mut statuses = Self { client, touches, followed, changes, last: None };
+        statuses.follow_anew().await;
+        Ok(statuses)
+    }
+
+    async fn follow_anew(&mut self) {
+        (self.followed, self.changes) = (HashMap::new(), SelectAll::new());
         for id in index::ids_in(&self.client.context.home.live()) {
             self.look_at(id).await;
         }
+    }
+
+    pub(super) async fn snapshot(&mut self) -> Result<StatusEvent> {
+        self.last = None;
         let latest = ThreadFilter::default().with_limit(SNAPSHOT_THREADS);
         let mut threads = self.client.threads(&latest).await?;
         // What is followed is shown as it stood then, or its next change would be a step back.
@@ -60,22 +68,28 @@ impl Statuses {
         Ok(StatusEvent::Snapshot { threads })
     }
 
-    pub async fn next(&mut self) -> Result<StatusEvent> {
-        loop {
-            let news = tokio::select! {
-                touched = self.touches.next() => match touched {
-                    Some(id) => self.look_at(id).await,
-                    None => return self.snapshot().await,
-                },
-                Some(thread) = self.changes.next() => {
-                    let followed = self.followed.get_mut(&thread.id);
-                    change(followed.and_then(|it| it.shown.replace(thread.clone())), thread)
-                }
-            };
-            if let Some(news) = news.filter(|news| self.last.as_ref() != Some(news)) {
-                return Ok(self.last.insert(news).clone());
-            }
+    /// Cancel safe.
+    pub(super) async fn next_sign(&mut self) -> Sign {
+        tokio::select! {
+            touched = self.touches.next() => Sign::Touched(touched),
+            Some(thread) = self.changes.next() => Sign::Read(thread.into()),
         }
+    }
+
+    pub(super) async fn news(&mut self, sign: Sign) -> Result<Option<StatusEvent>> {
+        let news = match sign {
+            Sign::Touched(Some(id)) => self.look_at(id).await,
+            Sign::Touched(None) => {
+                self.follow_anew().await;
+                return self.snapshot().await.map(Some);
+            }
+            Sign::Read(thread) => {
+                let followed = self.followed.get_mut(&thread.id);
+                change(followed.and_then(|it| it.shown.replace((*thread).clone())), *thread)
+            }
+        };
+        let news = news.filter(|news| self.last.as_ref() != Some(news));
+        Ok(news.map(|news| self.last.insert(news).clone()))
     }
 
     /// Begins or ends following the thread, as its live mark says.

@@ -53,7 +53,7 @@ impl Gateway {
     }
 
     pub async fn compact(&self, id: &ThreadId) -> Result<TurnAccepted> {
-        self.thread_in_reach(id).await?;
+        self.check_reach(id).await?;
         let _seat = self.admission.admit(&self.client.files(id)?).await?;
         let options = TurnOptions::default().with_detach(true).with_attended(true);
         let accepted = self.client.compact(id, &options).await?;
@@ -62,7 +62,7 @@ impl Gateway {
 
     /// Has the thread's model name it.
     pub async fn give_title(&self, id: &ThreadId) -> Result<Thread> {
-        self.thread_in_reach(id).await?;
+        self.check_reach(id).await?;
         // The seat of the thread in which the model is asked.
         let seat = self.admission.admit(&self.client.new_files()).await?;
         let title = self.client.suggest_title(id).await?;
@@ -103,7 +103,9 @@ impl Gateway {
         request: &RequestId,
         answer: Answer,
     ) -> Result<Answered> {
+        self.check_reach(id).await?;
         labels::check("actor", &answer.actor)?;
+        labels::check("message", &answer.message)?;
         let is_taken = match self.client.answer(id, Some(request), answer.clone()).await {
             Err(refusal) if refusal.code.as_deref() != Some("request_not_open") => {
                 return Err(refusal);
@@ -129,6 +131,8 @@ impl Gateway {
     ) -> Result<TurnAccepted> {
         let (files, thread) = (self.client.files(id)?, self.thread_in_reach(id).await?);
         labels::check("model", &(&new.provider, &new.model, &new.model_options))?;
+        labels::check("allow", &new.allow)?;
+        labels::check("deny", &new.deny)?;
         let (text, attached) = self.read_input(&thread, new.input)?;
         let options = TurnOptions {
             persona: new.persona,
@@ -138,6 +142,10 @@ impl Gateway {
             mode: new.mode,
             instructions: new.instructions,
             tools: new.tools,
+            fallback: new.fallback,
+            delegation: new.delegation,
+            allow: new.allow.unwrap_or_default(),
+            deny: new.deny.unwrap_or_default(),
             files: attached,
             output_schema: new.output_schema,
             budget: new.budget.unwrap_or_default(),

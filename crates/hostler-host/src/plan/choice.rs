@@ -9,7 +9,7 @@ use crate::config::values::{check_mode, split_provider};
 use crate::config::{Config, Origin, Persona};
 use crate::error::{Result, mistake};
 use crate::options::TurnOptions;
-use crate::trust;
+use crate::{labels, trust};
 
 /// They are repeated in every `thread.updated` and checkpoint.
 const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
@@ -43,7 +43,8 @@ impl Context {
         settings.delegation = options.delegation.or(settings.delegation);
         let personas = persona.filter(|_| is_persona_new).and_then(|it| it.info.mode.clone());
         let mode = options.mode.clone().or(personas).unwrap_or(settings.mode);
-        settings.mode = check_mode(mode, &Origin::flag("--mode"))?;
+        settings.mode = check_mode(mode, &Origin::flag("--mode"))
+            .map_err(|refusal| refusal.with_code("bad_mode".to_owned()))?;
         Ok(settings)
     }
 
@@ -97,6 +98,7 @@ impl Context {
         }
         settings.options.key_env = given.key_env.or(settings.options.key_env.take());
         settings.model = chosen_model(options)?.or(settings.model.take());
+        settings.model.as_deref().map_or(Ok(()), |model| labels::check_plain("model", model))?;
         settings.options.model_options.extend(options.model_options.clone());
         settings.options.model_options.retain(|_, value| !value.is_empty());
         Ok(())

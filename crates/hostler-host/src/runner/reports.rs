@@ -111,13 +111,15 @@ impl Runner {
 
     fn handle_lost(&mut self, reason: String) {
         let (Some(turn), Some(session)) = (&mut self.turn, &mut self.session) else { return };
+        let has_had_turn =
+            (1..turn.seq).contains(&session.holds_through) && turn.attempt.lost.is_none();
         match &turn.phase {
             Phase::Cancelling(ending, _) => turn.phase = Phase::Closing(ending.clone()),
             _ if self.journal.state().underway.is_some() => {
                 let message = format!("could not rejoin the turn: {reason}");
                 turn.phase = Phase::Closing(Failure::new(ErrorCategory::Protocol, message).into());
             }
-            _ if session.has_history() => turn.lose_session(&reason),
+            _ if session.has_history() || has_had_turn => turn.lose_session(&reason),
             _ => {
                 let failure = Failure::new(
                     ErrorCategory::Protocol,

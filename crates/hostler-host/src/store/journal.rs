@@ -19,12 +19,19 @@ use crate::sanitize::Sanitizer;
 /// events are unsynced, so not even a power cut makes a number serve twice.
 const SEQ_JUMP: u64 = 100_000;
 
+/// Within a turn, a checkpoint follows this many bytes of events, so that reading a thread's state stays quick.
+const CHECKPOINT_AFTER_BYTES: usize = 1 << 20;
+/// Or this many times the size of the last, if that is more, since each repeats the text of open items.
+const CHECKPOINT_SPACING: usize = 8;
+
 pub(crate) struct Journal {
     lock: Lock,
     file: Arc<File>,
     state: ThreadState,
     sanitizer: Sanitizer,
     unwritten: Vec<u8>,
+    /// The bytes of events that may still be written without one.
+    checkpoint_in: usize,
     /// A sync is due once `seq` reaches this.
     sync_by: u64,
     /// The names of the log and its live mark may not be on disk yet.
@@ -85,6 +92,7 @@ impl Journal {
             file: Arc::new(file),
             state,
             unwritten: Vec::new(),
+            checkpoint_in: CHECKPOINT_AFTER_BYTES,
         })
     }
 
@@ -129,11 +137,16 @@ impl Journal {
     }
 
     fn push_event(&mut self, event: &Event) -> Result<()> {
-        self.push_line(event)?;
+        let length = self.push_line(event)?;
+        self.checkpoint_in = self.checkpoint_in.saturating_sub(length);
         self.state.apply_event(event);
-        if matches!(event.body, EventBody::TurnEnded(_)) {
+        let ends_turn = matches!(event.body, EventBody::TurnEnded(_));
+        if ends_turn || self.checkpoint_in == 0 {
             let state = Box::new(self.state.clone());
-            self.push_line(&Record::Checkpoint { format: FORMAT, state })?;
+            let length = self.push_line(&Record::Checkpoint { format: FORMAT, state })?;
+            self.checkpoint_in = CHECKPOINT_AFTER_BYTES.max(length * CHECKPOINT_SPACING);
+        }
+        if ends_turn {
             self.want_sync();
         }
         Ok(())
@@ -217,11 +230,13 @@ impl Journal {
         fs_err::remove_file(self.files().live_mark()).doing("mark the thread as idle")
     }
 
-    fn push_line(&mut self, line: &impl Serialize) -> Result<()> {
+    /// Gives its length.
+    fn push_line(&mut self, line: &impl Serialize) -> Result<usize> {
+        let start = self.unwritten.len();
         let mut writer = serde_json::Serializer::with_formatter(&mut self.unwritten, OneLine);
         line.serialize(&mut writer).doing("encode an event")?;
         self.unwritten.push(b'\n');
-        Ok(())
+        Ok(self.unwritten.len() - start)
     }
 }
 

@@ -40,6 +40,8 @@ pub(crate) struct LogReader {
     consumed: usize,
     end: u64,
     after: u64,
+    /// Lines from here on were written since it was opened, so they have had no time to be damaged.
+    fresh_from: u64,
     /// Set for a reader that goes on in the new file when a prune replaces the log.
     follows: Option<Box<ThreadFiles>>,
 }
@@ -54,6 +56,7 @@ impl LogReader {
                 consumed: 0,
                 end: 0,
                 after: 0,
+                fresh_from: u64::MAX,
                 follows: None,
             }),
         }
@@ -62,7 +65,8 @@ impl LogReader {
     /// A reader of the events after `seq`, found by bisection.
     pub(crate) fn after(files: &ThreadFiles, seq: u64) -> Result<Self> {
         let mut reader = Self::open(files)?;
-        let (mut low, mut high) = (0, if seq == 0 { 0 } else { reader.length()? });
+        reader.fresh_from = reader.length()?;
+        let (mut low, mut high) = (0, if seq == 0 { 0 } else { reader.fresh_from });
         while high.saturating_sub(low) > BLOCK_BYTES as u64 {
             let middle = low + (high - low) / 2;
             reader.seek(middle);
@@ -112,15 +116,18 @@ impl LogReader {
         mut visit: impl FnMut(RawEvent) -> ControlFlow<()>,
     ) -> Result<bool> {
         let after = self.after;
-        while let Some(line) = self.next_raw()? {
-            if RawEvent::of(line).is_some_and(|raw| raw.seq > after && visit(raw).is_break()) {
+        loop {
+            // The first line of a new read may be from the file that has replaced this one.
+            let is_fresh = self.position() >= self.fresh_from && self.consumed < self.buffer.len();
+            let Some(line) = self.next_raw()? else { return Ok(false) };
+            let raw = if is_fresh { RawEvent::unchecked(line) } else { RawEvent::of(line) };
+            if raw.is_some_and(|raw| raw.seq > after && visit(raw).is_break()) {
                 return Ok(true);
             }
         }
-        Ok(false)
     }
 
-    /// Shows `visit` the events up to `seq`, latest first, until it breaks off.
+    /// Shows `visit` the events up to `seq`, latest first, until it breaks off. Damage shows only on decoding.
     pub(crate) fn scan_back(
         files: &ThreadFiles,
         seq: u64,
@@ -137,7 +144,8 @@ impl LogReader {
             block.append(&mut rest);
             let first = if start == 0 { Some(0) } else { memchr::memchr(b'\n', &block) };
             let first = first.unwrap_or(block.len());
-            let events = block[first..].rsplit(|byte| *byte == b'\n').filter_map(RawEvent::of);
+            let events =
+                block[first..].rsplit(|byte| *byte == b'\n').filter_map(RawEvent::unchecked);
             if events.filter(|raw| raw.seq <= seq).try_for_each(&mut visit).is_break() {
                 break;
             }

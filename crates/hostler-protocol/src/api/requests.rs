@@ -74,7 +74,7 @@ pub struct ThreadChange {
     pub mode: Option<Mode>,
 }
 
-/// A prompt. Its provider, model, options, mode, persona, instructions and tools stay with the thread.
+/// A prompt. Its provider, model, options, mode, persona, instructions, tools, fallback and delegation stay with the thread.
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, new, Setters)]
 #[serde(deny_unknown_fields)]
@@ -99,6 +99,15 @@ pub struct NewTurn {
     pub instructions: Option<String>,
     #[new(default)]
     pub tools: Option<Vec<ToolSpec>>,
+    #[new(default)]
+    pub fallback: Option<Vec<String>>,
+    #[new(default)]
+    pub delegation: Option<bool>,
+    /// Rules for this turn, added to the thread's.
+    #[new(default)]
+    pub allow: Option<Vec<String>>,
+    #[new(default)]
+    pub deny: Option<Vec<String>>,
     /// A JSON Schema. An answer that fits it is the turn's `output`, and any other fails the turn.
     #[new(default)]
     pub output_schema: Option<Value>,

@@ -3,6 +3,7 @@
 mod connections;
 mod extract;
 mod guard;
+mod lookups;
 mod problem;
 mod reply;
 mod routes;
@@ -22,6 +23,7 @@ use hostler_provider::Secret;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
+use self::lookups::Lookups;
 use self::problem::Refusal;
 
 /// Connections that are no stream, beside `max_streams` that are.
@@ -41,6 +43,7 @@ struct App {
     gateway: Gateway,
     options: Options,
     streams: Arc<Semaphore>,
+    lookups: Lookups,
 }
 
 type State = axum::extract::State<Arc<App>>;
@@ -61,7 +64,10 @@ impl Server {
         let listener = TcpListener::bind(options.address).await?;
         let gateway = Gateway::new(client, options.max_live_threads);
         let streams = Arc::new(Semaphore::new(options.max_streams));
-        Ok(Self { listener, app: Arc::new(App { gateway, options, streams }) })
+        Ok(Self {
+            listener,
+            app: Arc::new(App { gateway, options, streams, lookups: Lookups::new() }),
+        })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {

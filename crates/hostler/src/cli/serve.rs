@@ -13,7 +13,7 @@ use super::browser::open_console;
 use super::exit::{Result, Stop};
 use crate::view::Line;
 
-/// A stream takes three descriptors, and many systems start a process with room for 256 or 1,024.
+/// A stream takes two descriptors, and many systems start a process with room for 256 or 1,024.
 const WANTED_DESCRIPTORS: u64 = 10_000;
 /// For a token that others than this machine's users can try to guess.
 const MIN_TOKEN_BYTES: usize = 16;

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::agents::{claude, codex, opencode};
 use crate::stage::{KEY, Stage};
+use crate::support::server::Served;
 
 /// `todos` is the directive that makes the one to-do `first`.
 fn script(stage: &Stage, todos: &str) -> String {
@@ -108,6 +109,16 @@ fn from_codex_in_a_second_home() {
     let args = ["exec", "--skip-git-repo-check", "--sandbox=danger-full-access", &prompt];
     run_own(&stage, &[("CODEX_HOME", home.to_str().unwrap())], &args);
     imports_and_forks(&stage, |id| stored(&stage, "second/sessions", id));
+
+    let api = Served::start(&stage, &[]);
+    let listed =
+        api.get(&format!("/v1/providers/codex/sessions?cwd={}", stage.path("work").display()));
+    let import = |folder: &str| {
+        let wanted = json!({"cwd": stage.path(folder), "session": listed["data"][0]["id"]});
+        api.post("/v1/providers/codex/import", &wanted)
+    };
+    import("home").refused(404, "session_not_found");
+    assert_eq!(import("work").json(201)["turns"], 1);
 }
 
 #[test]

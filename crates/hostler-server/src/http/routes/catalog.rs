@@ -43,7 +43,8 @@ struct Probing {
 async fn providers(app: State, Query(query): Query<Probing>) -> Result<List<ProviderInfo>> {
     Ok(List::of(match query.probe || query.refresh {
         true => {
-            app.client().probe_providers(&Lookup::default().with_refresh(query.refresh)).await?
+            let lookup = Lookup::default().with_refresh(query.refresh);
+            app.lookups.run(app.client().probe_providers(&lookup)).await??
         }
         false => app.client().providers()?,
     }))
@@ -58,7 +59,8 @@ async fn provider(
         return Ok(Json(find(&app, &name)?));
     }
     let lookup = Lookup::default().with_provider(name).with_refresh(query.refresh);
-    only(app.client().probe_providers(&lookup).await.map_err(Refusal::about_provider)?).map(Json)
+    let found = app.lookups.run(app.client().probe_providers(&lookup)).await?;
+    only(found.map_err(Refusal::about_provider)?).map(Json)
 }
 
 fn find(app: &App, name: &str) -> Result<ProviderInfo> {
@@ -117,7 +119,8 @@ async fn diagnose(
     Path(name): Path<String>,
     _: Body<Nothing>,
 ) -> Result<Json<Diagnosis>> {
-    only(app.client().diagnose(Some(&name)).await.map_err(Refusal::about_provider)?).map(Json)
+    let found = app.lookups.run(app.client().diagnose(Some(&name))).await?;
+    only(found.map_err(Refusal::about_provider)?).map(Json)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -142,11 +145,11 @@ impl Asking {
 }
 
 async fn models(app: State, Query(query): Query<Asking>) -> Result<List<ModelList>> {
-    Ok(List::of(app.client().models(&query.lookup(&app)?).await?))
+    Ok(List::of(app.lookups.run(app.client().models(&query.lookup(&app)?)).await??))
 }
 
 async fn limits(app: State, Query(query): Query<Asking>) -> Result<List<ProviderLimits>> {
-    Ok(List::of(app.client().limits(&query.lookup(&app)?).await?))
+    Ok(List::of(app.lookups.run(app.client().limits(&query.lookup(&app)?)).await??))
 }
 
 async fn plugins(app: State) -> Result<List<PluginInfo>> {

@@ -85,17 +85,17 @@ struct Following {
 }
 
 async fn statuses(app: State, Query(query): Query<Following>) -> Result<Sse<StatusEvent>> {
-    let (place, mut statuses) = (app.stream_place()?, app.gateway.statuses()?);
-    let snapshot = statuses.snapshot().await?;
+    let place = app.stream_place()?;
+    let (snapshot, statuses) = app.gateway.statuses().await?;
     let changes = stream::unfold(statuses, move |mut statuses| async move {
         if query.follow == Some(false) {
             return None;
         }
         Some((statuses.next().await.ok()?, statuses))
     });
-    let batches = stream::iter([snapshot]).chain(changes).map(|event| {
+    let batches = stream::iter([snapshot.into()]).chain(changes).map(|event| {
         let mut batch = Vec::new();
-        push_message(&mut batch, None, &serde_json::to_string(&event).unwrap_or_default());
+        push_message(&mut batch, None, &serde_json::to_string(&*event).unwrap_or_default());
         batch
     });
     Ok(Sse::new(place, batches))

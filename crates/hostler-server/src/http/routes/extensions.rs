@@ -38,7 +38,7 @@ async fn run_action(
     Path((provider, action)): Path<(String, String)>,
     Body(input): Body<ActionInput>,
 ) -> Result<Json<ActionResult>> {
-    let result = app.client().run_action(&provider, &action, input.values).await;
+    let result = app.lookups.run(app.client().run_action(&provider, &action, input.values)).await?;
     Ok(Json(result.map_err(Refusal::about_provider)?))
 }
 

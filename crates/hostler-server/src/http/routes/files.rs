@@ -34,6 +34,7 @@ async fn upload(
     Query(query): Query<Naming>,
     Octets(bytes): Octets,
 ) -> Result<Json<Uploaded, 201>> {
+    app.gateway.check_reach(&id).await?;
     Ok(Json(app.client().upload(&id, &query.name, bytes).await?))
 }
 
@@ -98,6 +99,6 @@ async fn file(
 }
 
 async fn diff(app: State, Path(id): Path<ThreadId>) -> Result<Text> {
-    app.gateway.thread_in_reach(&id).await?;
+    app.gateway.check_reach(&id).await?;
     Ok(Text(app.client().diff(&id).await?))
 }

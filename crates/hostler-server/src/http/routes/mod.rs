@@ -4,6 +4,7 @@ mod catalog;
 mod events;
 mod extensions;
 mod files;
+mod folders;
 mod server;
 mod threads;
 mod turns;
@@ -20,6 +21,7 @@ pub(super) fn all() -> Routes {
         files::add,
         catalog::add,
         extensions::add,
+        folders::add,
     ];
     groups.iter().fold(Routes::default(), |routes, add| add(routes))
 }

@@ -74,6 +74,10 @@ async fn list(app: State, Query(query): Query<Listing>) -> Result<List<Thread>> 
     let metadata: Option<Vec<_>> = query.metadata.iter().map(pair).collect();
     let metadata =
         metadata.ok_or_else(|| Refusal::bad("bad_query", "write `metadata=KEY=VALUE`"))?;
+    if matches!(query.status, Some(ThreadStatus::Other(_))) {
+        let names = ThreadStatus::NAMES.join(", ");
+        return Err(Refusal::bad("bad_query", format!("`status` is one of: {names}")));
+    }
     let filter = ThreadFilter::default()
         .with_search(query.q)
         .with_status(query.status)
@@ -101,6 +105,7 @@ async fn update(
     Path(id): Path<ThreadId>,
     Body(change): Body<ThreadChange>,
 ) -> Result<Json<Thread>> {
+    app.gateway.check_reach(&id).await?;
     Ok(Json(app.client().change_thread(&id, change).await?))
 }
 
@@ -117,6 +122,7 @@ async fn delete(
     Path(id): Path<ThreadId>,
     Query(query): Query<Removal>,
 ) -> Result<NoContent> {
+    app.gateway.check_reach(&id).await?;
     app.client().remove(&id, query.force).await?;
     Ok(NoContent)
 }
@@ -152,7 +158,7 @@ async fn fork(
     Path(id): Path<ThreadId>,
     Body(body): Body<Fork>,
 ) -> Result<Json<Thread, 201>> {
-    app.gateway.thread_in_reach(&id).await?;
+    app.gateway.check_reach(&id).await?;
     Ok(Json(app.client().fork(&id, body.turn.as_ref()).await?))
 }
 
@@ -171,6 +177,7 @@ async fn rewind(
     Path(id): Path<ThreadId>,
     Body(body): Body<Rewind>,
 ) -> Result<Json<ThreadRewound>> {
+    app.gateway.check_reach(&id).await?;
     let dropped = app.client().rewind(&id, body.to_turn.as_ref()).await?;
     Ok(Json(ThreadRewound::new(body.to_turn, dropped)))
 }

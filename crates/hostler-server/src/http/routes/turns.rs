@@ -72,6 +72,7 @@ async fn cancel(
     Path((id, turn)): Path<(ThreadId, TurnId)>,
     _: Body<Nothing>,
 ) -> Result<Json<Turn>> {
+    app.gateway.check_reach(&id).await?;
     app.client().cancel(&id, Some(&turn)).await?;
     Ok(Json(app.client().turn(&id, &turn).await?))
 }
@@ -87,6 +88,7 @@ async fn cancel_all(
     Path(id): Path<ThreadId>,
     _: Body<Nothing>,
 ) -> Result<Json<Cancelled>> {
+    app.gateway.check_reach(&id).await?;
     Ok(Json(Cancelled { cancelled: app.client().cancel(&id, None).await? }))
 }
 

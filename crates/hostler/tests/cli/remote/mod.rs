@@ -52,6 +52,23 @@ fn the_example_runs_turns_in_one_far_thread() {
 }
 
 #[test]
+fn a_live_session_whose_far_thread_is_removed_or_archived_goes_on_in_another() {
+    let there = fake();
+    let far = Far::serve(&there);
+    let near = far.near("", "");
+    let thread = near.detach(&["MARK-a"]);
+    near.hostler(&["wait", &thread]).exits(0);
+    for ending in ["rm", "archive"] {
+        there.hostler(&[ending, "last"]).exits(0);
+        near.detach(&["--thread", &thread, "[[recall]]"]);
+        near.hostler(&["wait", &thread]).exits(0);
+        let log = near.log(&thread);
+        assert_eq!(log.last("turn.ended")["text"], "MARK-a");
+        assert_eq!(log.last("session.started")["origin"], "handoff");
+    }
+}
+
+#[test]
 fn the_far_hostler_holds_the_mode_and_deny_rules_and_only_the_rest_is_asked_here() {
     let there = fake();
     let far = Far::serve(&there);

@@ -17,6 +17,7 @@ fn an_endpoint_is_added_with_a_key_that_never_comes_back() {
     for (field, value, status, code) in [
         ("command", json!(["sh"]), 400, "bad_body"),
         ("key", json!({"env": "HOME"}), 400, "bad_body"),
+        ("kind", json!(null), 400, "bad_body"),
         ("name", json!("openai"), 409, "provider_exists"),
     ] {
         let mut wrong = new.clone();

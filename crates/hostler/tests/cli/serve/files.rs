@@ -12,7 +12,7 @@ const OCTETS: [(&str, &str); 1] = [("Content-Type", "application/octet-stream")]
 
 #[test]
 fn uploads_and_files_reach_the_model_and_come_back_as_blobs() {
-    let lab = Lab::new("", &[("a", "", "")]);
+    let lab = Lab::new("", &[("a", "", "capabilities.images = true")]);
     lab.write("work/notes.txt", "MARK-notes");
     let api = Served::start(&lab, &[]);
     let thread = api.thread(&json!({"cwd": lab.path("work")}));

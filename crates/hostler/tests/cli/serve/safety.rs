@@ -117,24 +117,78 @@ fn callers_stay_within_the_roots_and_below_max_mode() {
     world.write("work-too/file", "");
     symlink(world.path("home"), world.path("work/link")).unwrap();
     let api = Served::start(&world, &[]);
-    for folder in ["home", "work/link", "work/../home", "work-too", "missing"] {
+    api.thread(&json!({}));
+    for folder in ["home", "state/workspaces", "work/link", "work/../home", "work-too", "missing"] {
         api.post("/v1/threads", &json!({"cwd": world.path(folder)}))
             .refused(403, "outside_workspace_roots");
     }
     api.post("/v1/threads", &json!({"cwd": "."})).refused(400, "bad_folder");
-    let by_cli = world.run(&["-C", "../work-too", "hi"]).exits(0).events().thread().to_owned();
-    let by_cli = format!("/v1/threads/{by_cli}");
-    api.post(&format!("{by_cli}/turns"), &json!({"input": "hi"}))
-        .refused(403, "outside_workspace_roots");
-    for (method, route) in
-        [("GET", "file?path=file"), ("GET", "diff"), ("POST", "fork"), ("POST", "compact")]
-    {
-        api.call(&format!("{method} {by_cli}/{route}")).refused(403, "outside_workspace_roots");
-    }
     for new in [json!({"cwd": world.path("work"), "allow": ["command(*)"]}), json!({})] {
         let turn = api.begin(&api.thread(&new), &json!({"input": "[[ask make]]", "mode": "full"}));
         assert_eq!(api.settled(&turn)["text"], "permission: reject");
     }
+}
+
+#[test]
+fn of_a_thread_outside_the_roots_only_the_history_is_in_reach() {
+    let world = fake_with("workspace_roots = []", "");
+    let id = world.detach(&["[[ask make]] [[ask touch a]]"]);
+    world.await_event(&id, |event| event["type"] == "request.opened");
+    world.hostler(&["answer", &id, "allow", "--scope", "always"]).exits(0);
+    let asked = world.await_event(&id, |it| it["request"]["action"]["command"] == "touch a");
+    let api = Served::start(&world, &[]);
+    let readable =
+        ["getThread", "getTimeline", "getTurn", "streamEvents", "getBlob"].map(|id| json!(id));
+    for (path, methods) in api.get("/v1/openapi.json")["paths"].as_object().unwrap() {
+        let Some(route) = path.strip_prefix("/v1/threads/{id}") else { continue };
+        let route = route.replace("{turn}", asked["turn"].as_str().unwrap());
+        let route = route.replace("{request}", asked["request"]["id"].as_str().unwrap());
+        for (method, operation) in methods.as_object().unwrap() {
+            let (query, body) = match operation["operationId"].as_str().unwrap() {
+                _ if readable.contains(&operation["operationId"]) => continue,
+                "createTurn" => ("", r#"{"input": "hi"}"#),
+                "answerRequest" => ("", r#"{"decision": "allow"}"#),
+                "rewindThread" => ("", r#"{"to_turn": null}"#),
+                "deleteThread" => ("?force=true", ""),
+                "uploadFile" => ("?name=a", ""),
+                "getFile" => ("?path=a", ""),
+                _ => ("", ""),
+            };
+            let call = format!("{} /v1/threads/{id}{route}{query}", method.to_uppercase());
+            api.open(&call, &[], body.as_bytes()).refused(403, "outside_workspace_roots");
+        }
+    }
+    assert_eq!(api.get(&format!("/v1/threads/{id}"))["status"], "needs_input");
+    assert_eq!(api.get("/v1/grants")["data"], json!([]));
+    let folder = world.path("work").display().to_string();
+    for call in [
+        format!("DELETE /v1/grants?folder={folder}&rule=command(make)"),
+        format!("GET /v1/providers/fake/sessions?cwd={folder}"),
+        format!("GET /v1/models?cwd={folder}"),
+    ] {
+        api.call(&call).refused(403, "outside_workspace_roots");
+    }
+}
+
+#[test]
+fn a_model_or_address_cannot_pass_for_an_agents_flag_or_reference() {
+    let world = fake();
+    let api = Served::start(&world, &[]);
+    let thread = api.thread(&json!({}));
+    let endpoint = |base_url: &str, model: &str| {
+        let new = json!({"name": "b", "kind": "openai-chat", "base_url": base_url, "model": model});
+        api.post("/v1/providers", &new)
+    };
+    for model in ["--yolo", "{file:notes.txt}", "$HOME", "a\nb"] {
+        let named = json!({"provider": format!("fake:{model}")});
+        api.post("/v1/threads", &named).refused(400, "bad_model");
+        api.send(&format!("PATCH {thread}"), &named).refused(400, "bad_model");
+        api.post(&format!("{thread}/turns"), &json!({"input": "hi", "model": model}))
+            .refused(400, "bad_model");
+        endpoint(&api.url, model).refused(400, "bad_model");
+    }
+    endpoint(&format!("{}/{{env:HOME}}", api.url), "a").refused(400, "bad_base_url");
+    api.thread(&json!({"model": "@maker/large-1.5:30b[effort=high]"}));
 }
 
 #[test]

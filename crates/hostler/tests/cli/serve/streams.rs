@@ -137,6 +137,49 @@ fn streams_and_waits_have_a_limit_and_give_their_place_back() {
 }
 
 #[test]
+fn many_streams_leave_a_runner_room_for_an_answer_and_share_their_descriptors() {
+    let world = fake();
+    let api = Served::start(&world, &["--max-streams", "600"]);
+    let thread = api.thread(&json!({}));
+    let request = first_request(&api, &api.begin(&thread, &json!({"input": "[[ask make]]"})));
+    let mut statuses = Vec::from_iter((0..40).map(|_| api.stream("/v1/events")));
+    let ends = format!("{thread}/events?types=turn.ended");
+    // More than the 512 clients that a runner takes.
+    let count = if cfg!(target_os = "linux") { 520 } else { 100 };
+    let mut streams = Vec::from_iter((0..count).map(|_| api.stream(&ends)));
+    if cfg!(target_os = "linux") {
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", api.pid)).unwrap().count();
+        assert!(descriptors < 2 * count + 40 + 30, "{descriptors}");
+    }
+    api.post(&request, &json!({"decision": "allow"})).json(200);
+    assert!(streams.iter_mut().all(|it| it.next().unwrap()["outcome"] == "completed"));
+    for stream in &mut statuses {
+        stream.until(|it| it["thread"]["last_outcome"] == "completed");
+    }
+}
+
+#[test]
+fn a_long_turn_is_read_from_a_checkpoint_in_its_middle() {
+    let world = fake();
+    let api = Served::start(&world, &[]);
+    let thread = api.thread(&json!({}));
+    let turn = api.begin(&thread, &json!({"input": "[[stream 150000 0]] [[sleep 99000]]"}));
+    let said = || {
+        let mut entries = api.get(&format!("{thread}/timeline"))["turns"][0]["entries"].take();
+        entries.as_array_mut().unwrap().pop().unwrap()["item"]["text"].take()
+    };
+    api.stream(&format!("{thread}/events"))
+        .until(|it| it["text"].as_str().is_some_and(|text| text.contains("w149999")));
+    let id = &world.thread_ids()[0];
+    let log = world.read(&format!("state/threads/{id}/log.jsonl"));
+    assert_eq!(log.matches(r#"{"private":"checkpoint""#).count(), 1);
+    assert!(said() == words(150_000));
+    signal(world.runner(id).unwrap(), Signal::KILL);
+    let ended = api.settled(&turn);
+    assert!(ended["outcome"] == "interrupted" && ended["text"] == words(150_000));
+}
+
+#[test]
 fn private_and_damaged_lines_are_not_served() {
     let world = fake();
     let id = world.run(&["hi"]).exits(0).events().thread().to_owned();

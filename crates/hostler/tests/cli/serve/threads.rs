@@ -42,6 +42,7 @@ fn lists_are_filtered_and_paged() {
     assert_eq!(titles("owner=u1"), json!(["Ünï 100%"]));
     api.post(&format!("{third}/turns"), &json!({"input": "hi"})).refused(409, "thread_archived");
     api.call("GET /v1/threads?cursor=x").refused(400, "bad_cursor");
+    api.call("GET /v1/threads?status=runing").refused(400, "bad_query");
     api.call("GET /v1/threads?ownr=u1").refused(400, "bad_query");
 }
 
@@ -63,6 +64,7 @@ fn a_change_is_made_whole_or_not_at_all() {
         (&json!({"kept": 1, "new": [3]}), &Value::Null)
     );
 
+    patch(json!({"title": "No", "mode": "wide"})).refused(400, "bad_mode");
     patch(json!({"title": "No", "provider": "c"})).refused(400, "unknown_provider");
     patch(json!({"title": "No", "metadata": {"a": "x".repeat(17_000)}}))
         .refused(413, "field_too_large");

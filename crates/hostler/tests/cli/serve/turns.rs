@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::first_request;
 use crate::fake;
 use crate::lab::Lab;
 use crate::support::server::{Reply, Served};
@@ -44,6 +45,29 @@ fn a_turn_with_an_approval() {
     assert_eq!(ended["metadata"], json!({"message": 7}));
     assert_eq!(events.until(|it| it["type"] == "turn.ended"), world.log("last").0);
     api.call(&format!("GET {thread}/turns/t0?wait=1m")).refused(404, "turn_not_found");
+}
+
+#[test]
+fn a_turns_rules_end_with_it_and_a_grant_when_it_is_taken_back() {
+    let world = fake();
+    let api = Served::start(&world, &[]);
+    let thread = api.thread(&json!({"cwd": world.path("work")}));
+    let begin = |rules: &str| {
+        api.begin(&thread, &json!({"input": "[[ask make]]", rules: ["command(make)"]}))
+    };
+    let plain = || api.begin(&thread, &json!({"input": "[[ask make]]"}));
+    assert_eq!(api.settled(&begin("allow"))["text"], "permission: allow");
+    assert_eq!(api.settled(&begin("deny"))["text"], "permission: reject");
+    api.post(&first_request(&api, &plain()), &json!({"decision": "allow", "scope": "always"}))
+        .json(200);
+    assert_eq!(api.settled(&plain())["text"], "permission: allow");
+
+    assert_eq!(api.get("/v1/grants")["data"], world.json(&["grants", "--json"]));
+    let remove =
+        format!("DELETE /v1/grants?folder={}&rule=command(make)", world.path("work").display());
+    api.call(&remove).bytes(204);
+    api.call(&remove).refused(404, "grant_not_found");
+    assert_eq!(api.settled(&plain())["status"], "needs_input");
 }
 
 #[test]
