@@ -215,3 +215,16 @@ fn the_turn_of_a_run_that_dies_is_cancelled() {
         world.await_event(delta["thread"].as_str().unwrap(), |event| event["type"] == "turn.ended");
     assert_eq!(end["outcome"], "cancelled");
 }
+
+#[test]
+fn an_agent_whose_sign_in_was_refused_is_started_anew() {
+    let world = fake();
+    let thread = world.detach(&["MARK-kept [[pid]] [[error -32000 Authentication required]]"]);
+    let refused = world.hostler(&["attach", "--json", &thread]).exits(3).events();
+    world.detach(&["--thread", &thread, "[[pid]] [[say  ]] [[recall]]"]);
+    let next = world.hostler(&["attach", "--json", &thread]).exits(0).events();
+    let said = next.streamed("message");
+    let (pid, recalled) = said.split_once(' ').unwrap();
+    assert_ne!(pid, refused.streamed("message"));
+    assert_eq!(recalled, "MARK-kept");
+}

@@ -11,7 +11,9 @@ pub(crate) fn files_instructions_skills_and_a_schema_reach_the_model(stage: Stag
         "state/skills/greet/SKILL.md",
         "---\nname: greet\ndescription: MARK-skill\n---\nSay hello.\n",
     );
-    stage.configure("instructions = \"MARK-config\"\nskill_folders = [\"skills\"]", "");
+    // Too long for one of a program's arguments.
+    let instructions = "Be very brief.\n".repeat(9400) + "MARK-config";
+    stage.configure(&format!("instructions = {instructions:?}\nskill_folders = ['skills']"), "");
     let events =
         stage.warm_turn(&["--file", "../notes.txt", "--instructions", "MARK-thread", "[[recall]]"]);
     let skill = if stage.has("skills") { " MARK-skill" } else { "" };
