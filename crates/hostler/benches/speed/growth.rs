@@ -11,7 +11,9 @@ pub(crate) fn measure() {
         ("turns", 100, turns as fn(&Home, usize) -> u32),
         ("readers of 20,000 deltas", 10, readers),
         ("MB in a frame", 5, |home, size| one_turn(home, &format!("[[big {}]]", size << 20))),
-        ("snapshots of one tool", 2000, |home, size| one_turn(home, &format!("[[snapshots {size}]]"))),
+        ("snapshots of one tool", 2000, |home, size| {
+            one_turn(home, &format!("[[snapshots {size}]]"))
+        }),
     ] {
         for size in [usual, usual * 10] {
             let (home, mut pid) = (Home::new(), 0);

@@ -57,7 +57,9 @@ impl Home {
             let line = fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
             line.contains("__runner") && line.contains(self.path().to_str().unwrap())
         };
-        pids.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_runner).collect()
+        pids.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .filter(is_runner)
+            .collect()
     }
 
     pub(crate) fn stop_runners(&self) {

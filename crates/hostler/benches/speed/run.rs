@@ -49,7 +49,8 @@ pub(crate) fn measure() {
     let direct = median(31, || direct_turn(home, "[[stream 1 0]]"));
     let hosted = median(31, || hosted_turn(home, 1));
     let mut file = std::fs::File::create(home.path().join("synced")).unwrap();
-    let sync = median(31, || timed(|| file.write_all(b"line").and_then(|()| file.sync_data()).unwrap()));
+    let sync =
+        median(31, || timed(|| file.write_all(b"line").and_then(|()| file.sync_data()).unwrap()));
     println!("cold turn: {direct:.1} ms direct, {hosted:.1} ms hosted; a sync takes {sync:.1} ms");
 
     let rate = |milliseconds: f64| DELTAS as f64 / milliseconds * 1e3;

@@ -43,6 +43,15 @@ impl Served {
 
     /// `call` is a method and a path. `headers` take the place of the usual ones, and an empty one is left out.
     pub(crate) fn open(&self, call: &str, headers: &[(&str, &str)], body: &[u8]) -> Reply {
+        self.try_open(call, headers, body).expect("the server did not answer")
+    }
+
+    pub(crate) fn try_open(
+        &self,
+        call: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Option<Reply> {
         let (bearer, length) = (format!("Bearer {TOKEN}"), body.len().to_string());
         let usual = [
             ("Host", self.authority()),
@@ -53,14 +62,14 @@ impl Served {
         let usual = usual.iter().filter(|(name, _)| headers.iter().all(|(own, _)| own != name));
         let sent = usual.chain(headers).filter(|(_, value)| !value.is_empty());
         let lines: String = sent.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let mut stream = TcpStream::connect(self.authority()).unwrap();
+        let mut stream = TcpStream::connect(self.authority()).ok()?;
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         stream
             .write_all(&[format!("{call} HTTP/1.0\r\n{lines}\r\n").as_bytes(), body].concat())
-            .unwrap();
+            .ok()?;
         let (mut rest, mut head) = (BufReader::new(stream), String::new());
-        while rest.read_line(&mut head).unwrap() > 2 {}
-        Reply { status: head[9..12].parse().unwrap(), head, rest }
+        while rest.read_line(&mut head).ok()? > 2 {}
+        Some(Reply { status: head.get(9..12)?.parse().unwrap(), head, rest })
     }
 
     pub(crate) fn send(&self, call: &str, body: &Value) -> Reply {

@@ -1,5 +1,4 @@
-//! Clients race for one thread while runners and clients are killed at random. The seed fixes the choices, and
-//! the scheduler adds its own.
+//! Ten clients race for one thread, while runners and clients are killed.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,8 +12,8 @@ use serde_json::Value;
 use crate::fake_with;
 use crate::support::{World, eventually, signal};
 
-const CLIENTS: u64 = 4;
-const PROMPTS: u64 = 15;
+const CLIENTS: u64 = 10;
+const PROMPTS: u64 = 6;
 const WORDS: usize = 20;
 
 /// One prompt, and what its client saw.
@@ -58,7 +57,7 @@ fn send(world: &World, thread: &str, tag: String, rng: &mut Rng) -> Sent {
 
 #[test]
 fn nothing_is_lost_or_doubled() {
-    let seed = std::env::var("HOSTLER_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = super::setting("HOSTLER_TEST_SEED", 1);
     let world = &fake_with("idle_timeout = \"20ms\"", "");
     let thread = &world.run(&["first"]).exits(0).events().thread().to_owned();
     eventually("the runner leaves", || world.runner(thread).is_none());
