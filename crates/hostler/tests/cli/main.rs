@@ -33,6 +33,7 @@ mod secrets;
 mod serve;
 mod soak;
 mod spending;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod telemetry;
