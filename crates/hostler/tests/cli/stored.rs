@@ -33,9 +33,10 @@ fn opens_whole(format: &str) {
     gives(&world, &answers);
 
     let recall = |key| world.run(&["-C", "/tmp", "--thread-key", key, "[[recall]]"]).exits(0).events();
-    let resumed = recall("model");
-    assert_eq!(resumed.last("session.started")["origin"], "resumed");
-    assert_eq!(resumed.text(), "MARK-first");
+    // This goes on from the endpoint's own history, without the turn that was taken back.
+    let rewound = recall("model");
+    assert_eq!(rewound.last("session.started")["origin"], "forked");
+    assert_eq!(rewound.text(), "MARK-first");
     // The agent's own session is not in the home, so this comes from the log.
     assert_eq!(recall("agent").text(), "MARK-first MARK-second");
     // Without its stored secret, it would be refused.
