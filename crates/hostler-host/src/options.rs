@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 
 /// How to run one turn. Persona, provider, model and its options, mode, instructions, fallback, `base_url` and `key_env`
 /// stay with the thread.
+///
+/// Its serialized form is for hostler's runners, and may change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Setters)]
 #[serde(default)]
 #[setters(prefix = "with_", into)]
@@ -30,7 +32,9 @@ pub struct TurnOptions {
     #[serde(skip)]
     pub files: Vec<PathBuf>,
     /// More of them, each as a path and its content, such as an editor's unsaved text.
+    #[doc(hidden)]
     #[serde(skip)]
+    #[setters(skip)]
     pub contents: Vec<(String, Vec<u8>)>,
     /// Added to the config's for this turn, each in place of one of its name. They are never stored.
     pub added_mcp_servers: Vec<McpServer>,

@@ -55,6 +55,7 @@ impl Registry {
 
     /// Adds providers that need no config file, written as `[providers.NAME]` tables. A user's table of the same
     /// name changes only the keys that it gives. A mistake in the text shows when the config is first read.
+    #[doc(hidden)]
     pub fn add_profiles(&mut self, config: &str) {
         self.profiles.push(config.into());
     }

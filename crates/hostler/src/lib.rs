@@ -9,15 +9,15 @@ mod scripted;
 
 use hostler_agents::{Acp, Bridge, Claude, Codex, Lines, Pi, Remote};
 pub use hostler_host::{
-    Accepted, Chore, ChoreKind, Client, Events, Grant, Logged, Lookup, MAX_PROMPT_BYTES,
-    NewProvider, OnRequest, PluginReview, RUNNER_ARGUMENT, Registry, Result, RunningTurn, Step,
-    ThreadFilter, TurnOptions, runner_main,
+    Accepted, Client, CurrentTurn, Events, Grant, Logged, Lookup, OnRequest, Pruned,
+    RUNNER_ARGUMENT, Registry, Result, RunningTurn, Skipped, Step, ThreadFilter, TurnOptions,
+    runner_main,
 };
-pub use hostler_host::{Pruned, Skipped};
 use hostler_models::{Api, Endpoint};
 pub use hostler_protocol as protocol;
 pub use hostler_provider as provider;
 use hostler_provider::Engine;
+pub use serde_json;
 
 /// The built-in kinds of provider, in the order in which a default is picked. Callers can register more.
 pub fn registry() -> Result<Registry> {

@@ -4,6 +4,7 @@
 //! - an item starts before its deltas and ends once, whole;
 //! - a request closes once, and its ask gets one reply.
 
+mod admission;
 mod attempts;
 mod items;
 mod rejoin;

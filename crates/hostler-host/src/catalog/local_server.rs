@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use url::{Position, Url};
 
@@ -12,7 +12,7 @@ use crate::plan::Context;
 /// `0` keeps hostler from looking.
 const SWITCH: &str = "HOSTLER_FIND_SERVERS";
 const PATIENCE: Duration = Duration::from_millis(500);
-const MAX_BYTES: u64 = 64 << 10;
+const MAX_BYTES: usize = 64 << 10;
 
 impl Context {
     /// Nothing shows that the user runs this profile's server, so it is used only by name.
@@ -39,9 +39,14 @@ fn lists_models(url: &Url) -> bool {
         let request =
             format!("GET {path}/models HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n");
         stream.write_all(request.as_bytes())?;
-        let mut reply = Vec::new();
+        let (began, mut reply, mut buffer) = (Instant::now(), Vec::new(), [0; 4096]);
         // What came before a timeout still counts.
-        stream.take(MAX_BYTES).read_to_end(&mut reply).ok();
+        while reply.len() < MAX_BYTES
+            && began.elapsed() < 2 * PATIENCE
+            && let Ok(count @ 1..) = stream.read(&mut buffer)
+        {
+            reply.extend(&buffer[..count]);
+        }
         let reply = String::from_utf8_lossy(&reply);
         Ok(reply.split(' ').nth(1) == Some("200") && reply.contains("\"data\""))
     };

@@ -1,26 +1,18 @@
 //! Steering, compacting, naming and archiving.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use hostler_protocol::api::ThreadChange;
-use hostler_protocol::{Control, EventBody, Mode, Thread, ThreadId, ThreadSettings, TurnId};
+use hostler_protocol::{Control, Thread, ThreadId, ThreadSettings, TurnId};
 
 use super::link::Call;
 use super::{Accepted, Client, check_length, read_files};
-use crate::error::{Doing, Result, blocking, mistake, nothing_to_steer};
-use crate::handoff::Handoff;
+use crate::error::{Result, mistake, nothing_to_steer};
 use crate::labels;
-use crate::options::{OnRequest, TurnOptions};
+use crate::options::TurnOptions;
 use crate::plan::set_provider;
 use crate::store::Receipt;
 use crate::wire::Order;
-
-const TITLE_REQUEST: &str =
-    "Answer only with a title of at most eight words for the conversation above. Use no tool.";
-/// Makes a handoff of about 4 kB.
-const TITLE_CONTEXT_TOKENS: u64 = 4000;
-const TITLE_LIMIT: Duration = Duration::from_secs(120);
 
 impl Client {
     /// Gives the running turn more input, and says which turn that is. It is never queued for a later one.
@@ -68,48 +60,11 @@ impl Client {
             .with_model_options(change.model_options.clone().unwrap_or_default())
             .with_mode(change.mode.clone());
         let chooses = change.provider.is_some() || options != TurnOptions::default();
-        let choose = || self.settings_with(&current, &options).map(Box::new);
+        let choose =
+            || self.context.settings(current.cwd.as_ref(), Some(&current), &options).map(Box::new);
         let chosen = chooses.then(choose).transpose()?;
         self.order(id, Order::Change { change: change.into(), chosen }).await?;
         self.thread(id).await
-    }
-
-    pub(super) fn settings_with(
-        &self,
-        current: &ThreadSettings,
-        options: &TurnOptions,
-    ) -> Result<ThreadSettings> {
-        self.context.settings(current.cwd.as_ref(), Some(current), options)
-    }
-
-    /// Asks the thread's model for a title, with tools off, in a thread that is then removed.
-    pub async fn suggest_title(&self, id: &ThreadId) -> Result<String> {
-        let (files, state) = (self.files(id)?, self.state(id).await?);
-        let mut settings = state.thread().ok_or_else(|| files.not_found())?.settings;
-        (settings.mode, settings.archived, settings.parent) = (Mode::ReadOnly, false, None);
-        self.context.move_to_summarizer(&mut settings)?;
-        let context_window = Some(TITLE_CONTEXT_TOKENS);
-        let write = move || {
-            Handoff { rewound: &state.dropped, context_window, ..Handoff::default() }.write(&files)
-        };
-        let record = blocking(write).await?;
-        let record = record.ok_or_else(|| {
-            mistake("no_turn", "the thread has no turn to make a title of", "wait for one to end")
-        })?;
-        let options = TurnOptions::default()
-            .with_without_tools(true)
-            .with_on_request(OnRequest::Deny)
-            .with_timeout(TITLE_LIMIT);
-        let accepted =
-            self.start(settings, &format!("{record}\n{TITLE_REQUEST}"), &options).await?;
-        let answer = self.answer_of(&accepted).await;
-        self.remove(&accepted.thread, true).await?;
-        let answer = answer?;
-        let title = answer
-            .lines()
-            .map(|line| line.trim_matches([' ', '"', '*', '#']))
-            .find(|it| !it.is_empty());
-        title.map(str::to_owned).ok_or("the model gave none").doing("get a title")
     }
 
     /// Doing it twice is harmless. A thread with an open turn cannot be archived.
@@ -123,15 +78,6 @@ impl Client {
             return Ok(());
         }
         self.order(id, Order::ResetProvider).await
-    }
-
-    pub(super) async fn answer_of(&self, accepted: &Accepted) -> Result<String> {
-        let mut events = self.events(&accepted.thread, accepted.after).await?;
-        loop {
-            if let EventBody::TurnEnded(ended) = events.next().await?.event.body {
-                return ended.error.map_or(Ok(ended.text), |failure| Err(failure.into()));
-            }
-        }
     }
 
     pub(super) async fn require(&self, settings: &ThreadSettings, control: Control) -> Result<()> {

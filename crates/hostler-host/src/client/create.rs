@@ -14,6 +14,8 @@ use crate::options::TurnOptions;
 use crate::store::{Journal, Memo, ThreadFiles, ThreadKey};
 use crate::{labels, worktree};
 
+/// For hostler's own front ends, and not promised to others.
+#[doc(hidden)]
 impl Client {
     /// Gives the thread, and whether this call made it. It did not if a thread has the `thread_key`, or if an earlier
     /// call had the `idempotency_key`.

@@ -4,25 +4,25 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use hostler_protocol::{Control, PastSession, Thread};
-use hostler_provider::{Query, Report, Resume, Secret, SessionSetup};
+use hostler_provider::{Query, Report, Resume, SessionSetup};
 
 use super::Client;
+use crate::config::values::split_provider;
 use crate::error::{Result, blocking, mistake};
-use crate::import::Transcript;
 use crate::options::TurnOptions;
-use crate::plan::profile;
+use crate::plan::{Plan, profile};
 use crate::sanitize::Sanitizer;
 use crate::store::{Journal, own_sessions};
+use crate::transcript::Transcript;
+use crate::{controls, trust};
 
 const MAX_TITLE_BYTES: usize = 200;
 
 /// A provider that can import, in a folder.
 struct Source {
-    provider: String,
-    folder: PathBuf,
     options: TurnOptions,
-    /// All that a turn of it would redact.
-    secrets: Vec<Secret>,
+    /// What a turn of it would run with, and so redact.
+    plan: Plan,
     sanitizer: Sanitizer,
 }
 
@@ -54,13 +54,16 @@ impl Client {
         if transcript.is_empty() {
             return Err(mistake("no_turn", format!("session `{session}` has no turn"), hint));
         }
-        let settings = self.settings(found.cwd.as_ref(), None, &source.options)?;
+        let folder = trust::existing_folder(&folder.join(&found.cwd)).map_err(|failure| {
+            failure.with_hint("the session works there: bring that folder back".to_owned())
+        })?;
+        let settings = self.settings(&folder, None, &source.options)?;
         let (settings, files) = (settings.with_title(source.title(&found)), self.new_files());
         let id = files.id.clone();
         let written = blocking(move || {
             let mut journal = Journal::begin_new(&files, settings)?;
-            journal.add_secrets(&source.secrets)?;
-            transcript.write(journal)
+            journal.add_secrets(&source.plan.secrets)?;
+            transcript.write(journal, &source.plan)
         });
         if let Err(failure) = written.await {
             self.remove(&id, true).await.ok();
@@ -71,17 +74,16 @@ impl Client {
 
     async fn source(&self, provider: &str, folder: &Path) -> Result<Source> {
         let context = &self.context;
-        let (name, config) = (crate::config::values::split_provider(provider).0, context.config()?);
+        let (name, config) = (split_provider(provider).0, context.config()?);
         let can = &profile(&config, name)?.declaration.capabilities;
-        crate::controls::require(name, can, &Control::Import)?;
+        controls::require(name, can, &Control::Import)?;
         let options = TurnOptions::default().with_provider(provider.to_owned());
         let settings = self.settings(folder, None, &options)?;
         let keys = context.fetch_keys(None, &settings, &options).await?;
-        let secrets = context.plan(&settings, &options, Path::new(""), &keys)?.secrets;
+        let plan = context.plan(&settings, &options, Path::new(""), &keys)?;
         let mut sanitizer = Sanitizer::new(PathBuf::new());
-        sanitizer.add_secrets(&secrets)?;
-        let (provider, folder) = (settings.provider, settings.cwd.into());
-        Ok(Source { provider, folder, options, secrets, sanitizer })
+        sanitizer.add_secrets(&plan.secrets)?;
+        Ok(Source { options, plan, sanitizer })
     }
 
     /// The agent gets no endpoint, key or trust, none of which reading needs.
@@ -92,11 +94,11 @@ impl Client {
         session: Option<Resume>,
         pick: impl FnMut(Report) -> Option<T>,
     ) -> Result<T> {
-        let config = self.context.config()?;
-        let profile = profile(&config, &source.provider)?;
+        let (config, settings) = (self.context.config()?, &source.plan.settings);
+        let profile = profile(&config, &settings.provider)?;
         let start = self.context.start(&config, profile)?;
         let complete = |setup: SessionSetup| {
-            setup.with_cwd(&source.folder).with_query(query).with_resume(session)
+            setup.with_cwd(&settings.cwd).with_query(query).with_resume(session)
         };
         self.context.run_errand(&config, (profile, &start), None, complete, pick).await
     }

@@ -9,12 +9,14 @@ mod diff;
 mod events;
 mod import;
 pub(crate) mod link;
+mod one_off;
+mod permissions;
 mod plugins;
 mod prune;
 mod rejoin;
 mod removal;
 mod secrets;
-pub mod specimen;
+mod setup;
 mod start;
 mod threads;
 mod timeline;
@@ -25,8 +27,7 @@ pub(crate) mod watch;
 use std::path::{Path, PathBuf};
 
 use hostler_protocol::{
-    Answer, Control, Mode, PersonaInfo, ProviderInfo, RequestId, Thread, ThreadId, ThreadSettings,
-    TurnId,
+    Answer, Control, Mode, RequestId, Thread, ThreadId, ThreadSettings, TurnId,
 };
 use hostler_provider::Environment;
 use tokio::net::UnixStream;
@@ -35,10 +36,10 @@ use self::bells::Bells;
 pub use self::events::Events;
 use self::link::Call;
 pub use self::prune::{Pruned, Skipped};
+pub use self::threads::CurrentTurn;
 pub use self::turn::{RunningTurn, Step};
 use self::watch::LiveWatch;
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
-use crate::grants::{self, Grant};
 use crate::home::Home;
 use crate::input::Upload;
 use crate::options::TurnOptions;
@@ -47,7 +48,7 @@ use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Receipt, ThreadFiles};
 use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
-use crate::{labels, schema, trust};
+use crate::{labels, schema};
 
 /// Without letters that are easily misread. Twelve of them make 60 bits.
 const ID_ALPHABET: &[u8] = b"0123456789abcdefghjkmnpqrstvwxyz";
@@ -96,6 +97,7 @@ impl Client {
         Mandate::outside(self.context.clone(), self.launcher.program(), cwd, mode)
     }
 
+    /// Reads this file, which must exist, in place of the usual one.
     #[must_use]
     pub fn with_config_file(mut self, file: PathBuf) -> Self {
         // The runner is in another folder. A path that cannot be made absolute fails when it is read.
@@ -111,16 +113,6 @@ impl Client {
         self
     }
 
-    /// Starts no program, so versions are those that earlier probes found.
-    pub fn providers(&self) -> Result<Vec<ProviderInfo>> {
-        self.context.providers()
-    }
-
-    /// In the order of the config.
-    pub fn personas(&self) -> Result<Vec<PersonaInfo>> {
-        Ok(self.context.config()?.personas.into_iter().map(|persona| persona.info).collect())
-    }
-
     /// What a turn would run with, in `thread` or in a new one in `cwd`, after every check that needs no process.
     pub fn settings(
         &self,
@@ -129,30 +121,6 @@ impl Client {
         options: &TurnOptions,
     ) -> Result<ThreadSettings> {
         self.context.settings(cwd, thread.map(|thread| &thread.settings), options)
-    }
-
-    /// The folder's own agent settings, if the user has not yet said whether to trust it.
-    pub fn undecided_settings(&self, settings: &ThreadSettings) -> Result<Vec<String>> {
-        self.context.undecided_settings(settings)
-    }
-
-    /// Gives the folder as it was stored, with links resolved.
-    pub fn set_trust(&self, folder: &Path, trusted: bool) -> Result<PathBuf> {
-        trust::decide(&self.context.home, folder, trusted)
-    }
-
-    pub fn trusted_folders(&self) -> Result<Vec<PathBuf>> {
-        trust::trusted_folders(&self.context.home)
-    }
-
-    /// The rules from answers with scope `always`.
-    pub fn grants(&self) -> Result<Vec<Grant>> {
-        grants::all(&self.context.home)
-    }
-
-    /// It stops holding at once, also in turns that are running. False if it was gone already.
-    pub fn remove_grant(&self, grant: &Grant) -> Result<bool> {
-        grants::remove(&self.context.home, grant)
     }
 
     /// Starts a turn, or queues it behind the running one.

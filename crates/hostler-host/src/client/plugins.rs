@@ -6,6 +6,8 @@ use super::Client;
 use crate::error::Result;
 use crate::plugin::PluginReview;
 
+/// For hostler's own front ends, and not promised to others.
+#[doc(hidden)]
 impl Client {
     /// By id.
     pub fn plugins(&self) -> Result<Vec<PluginInfo>> {

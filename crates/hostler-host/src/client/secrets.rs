@@ -6,6 +6,8 @@ use super::Client;
 use crate::error::Result;
 use crate::secrets::Secrets;
 
+/// For hostler's own front ends, and not promised to others.
+#[doc(hidden)]
 impl Client {
     /// Stores or replaces what `{ secret = "NAME" }` stands for in the config, from the next turn on.
     pub fn set_secret(&self, name: &str, value: &Secret) -> Result<()> {

@@ -12,6 +12,15 @@ use crate::options::{ThreadFilter, place};
 use crate::recovery;
 use crate::store::{ThreadFiles, ThreadKey, ThreadState, index, ledger, thread_not_found};
 
+/// A thread's running turn, or else its last one to run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CurrentTurn {
+    pub id: TurnId,
+    /// Its `turn.started` comes after this `seq`.
+    pub after: u64,
+}
+
 impl Client {
     /// `text` is an id, the start of one, or `last`, which is never a delegate.
     pub async fn find_thread(&self, text: &str) -> Result<ThreadId> {
@@ -44,6 +53,7 @@ impl Client {
         found.pop().ok_or_else(|| thread_not_found(text))
     }
 
+    /// Its settings, status and open requests, as they are now.
     pub async fn thread(&self, id: &ThreadId) -> Result<Thread> {
         self.state(id).await?.thread().ok_or_else(|| thread_not_found(id.as_str()))
     }
@@ -66,11 +76,13 @@ impl Client {
         blocking(move || ledger::totals(&home, &by, None, since)).await
     }
 
-    /// The running turn, or else the last one to run, with the `seq` after which its start comes.
-    pub async fn current_turn(&self, id: &ThreadId) -> Result<Option<(TurnId, u64)>> {
-        Ok(self.state(id).await?.latest_turn.map(|(turn, seq)| (turn, seq.saturating_sub(1))))
+    /// `None` if no turn has run, or all were rewound.
+    pub async fn current_turn(&self, id: &ThreadId) -> Result<Option<CurrentTurn>> {
+        let latest = self.state(id).await?.latest_turn;
+        Ok(latest.map(|(id, seq)| CurrentTurn { id, after: seq.saturating_sub(1) }))
     }
 
+    /// The file that has all of a value too large for its event.
     pub fn blob_path(&self, id: &ThreadId, blob: &Blob) -> PathBuf {
         ThreadFiles { home: self.context.home.clone(), id: id.clone() }.blobs().join(&blob.id)
     }

@@ -25,6 +25,7 @@ pub enum Step {
 }
 
 impl Client {
+    /// For any other events, and for a turn that somebody else began, see [`events`](Self::events).
     pub async fn follow(&self, accepted: Accepted) -> Result<RunningTurn> {
         let events = self.events(&accepted.thread, accepted.after).await?;
         Ok(RunningTurn { client: self.clone(), accepted, events, waiting: Vec::new(), ended: None })

@@ -13,6 +13,8 @@ use crate::home::create_private_dir;
 const MAX_UPLOADS: usize = 1000;
 const MAX_NAME_BYTES: usize = 200;
 
+/// For hostler's own front ends, and not promised to others.
+#[doc(hidden)]
 impl Client {
     /// Stores a file where the thread's agent can read it. `name` is a file's name, with no folder.
     pub async fn upload(&self, id: &ThreadId, name: &str, bytes: Vec<u8>) -> Result<Uploaded> {

@@ -15,6 +15,7 @@ use crate::error::{Doing, Result, mistake};
 use crate::home::create_private_dir;
 use crate::plan::Context;
 use crate::secrets::Secrets;
+use crate::store::state_file::lock_in_time;
 
 /// The keys of a new `[providers.NAME]` table, as the config takes them.
 #[derive(Clone, Debug, Default, PartialEq, Setters)]
@@ -98,7 +99,7 @@ pub(super) fn lock_folder(path: &Path) -> io::Result<fs_err::File> {
     let folder = path.parent().unwrap_or(Path::new("/"));
     create_private_dir(folder)?;
     let lock = fs_err::File::open(folder)?;
-    lock.file().lock()?;
+    lock_in_time(&lock)?;
     Ok(lock)
 }
 

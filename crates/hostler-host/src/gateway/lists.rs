@@ -54,12 +54,6 @@ impl Gateway {
         split: Option<UsageGroup>,
         since: Option<Timestamp>,
     ) -> Result<Vec<UsageTotal>> {
-        if let Some(UsageGroup::Other(name)) =
-            split.iter().chain([&by]).find(|it| matches!(it, UsageGroup::Other(_)))
-        {
-            let hint = format!("the choices are: {}", UsageGroup::NAMES.join(", "));
-            return Err(mistake("bad_query", format!("usage is not added up by `{name}`"), hint));
-        }
         let home = self.client.context.home.clone();
         blocking(move || ledger::totals(&home, &by, split.as_ref(), since)).await
     }

@@ -63,7 +63,6 @@ pub(crate) enum ProgramPlace {
 }
 
 pub(crate) struct ItemKind {
-    #[allow(dead_code)]
     pub icon: Option<String>,
     pub schema: Schema,
 }

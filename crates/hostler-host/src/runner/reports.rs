@@ -13,6 +13,7 @@ use super::session::{CLOSE_CALMLY, CLOSE_QUICKLY};
 use super::turns::{Phase, Task, Turn};
 use crate::assembler::Ending;
 use crate::error::Result;
+use crate::extensions::Names;
 use crate::process::ProcessId;
 use crate::store::{HeldSession, Record, own_sessions};
 use crate::{controls, input, schema};
@@ -35,7 +36,12 @@ impl Runner {
                 turn.attempt.has_skipped_frame |=
                     matches!(&report, Report::Notice(it) if it.code == NoticeCode::FrameTooLarge);
             }
-            let Some(report) = self.admit(report) else { continue };
+            let names = Names(self.terms.as_ref().and_then(|terms| terms.plan.plugin.as_deref()));
+            let notes = self.journal.state().notes();
+            let Some(report) = self.assembler.admit(report, names, notes) else { continue };
+            if let Report::Opened(info) = &report {
+                self.remember_own_session(info);
+            }
             self.watch_retries(&report);
             let Some(report) = self.intercept(report) else { continue };
             match report {
@@ -66,6 +72,19 @@ impl Runner {
         Ok(())
     }
 
+    /// Also one that only sums up, or `import --last` would take it for the user's.
+    fn remember_own_session(&self, info: &SessionInfo) {
+        let (Some(session), Some(terms)) = (&self.session, &self.terms) else { return };
+        let is_new = match &session.info {
+            Some(before) => before.native_id != info.native_id,
+            None => session.origin != SessionOrigin::Resumed,
+        };
+        if is_new && terms.plan.declaration.capabilities.has(&Control::Import) {
+            // At worst it is offered for import.
+            own_sessions::add(&self.journal.files().home, &info.native_id).ok();
+        }
+    }
+
     fn handle_opened(&mut self, info: SessionInfo) {
         let (Some(session), Some(terms)) = (&mut self.session, &self.terms) else { return };
         if let (Some(turn), Some(model)) = (&self.turn, &info.model) {
@@ -79,11 +98,7 @@ impl Runner {
             }
             None => {}
         }
-        let declared = &terms.plan.declaration.capabilities;
-        if declared.has(&Control::Import) && session.origin != SessionOrigin::Resumed {
-            // At worst it is offered for import.
-            own_sessions::add(&self.journal.files().home, &info.native_id).ok();
-        }
+
         let capabilities = controls::narrowed(&terms.plan, info.capabilities.as_ref());
         let started = SessionStarted::new(
             &session.provider,

@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 
 use super::index::{change_index, ids_in, to_json, with_index};
 use super::{LogReader, ThreadFiles, ThreadState};
-use crate::error::{Doing, Result};
+use crate::error::{Doing, Result, mistake};
 use crate::home::Home;
 
 /// A row whose `seq` is 0 stands for a turn that still runs.
@@ -70,6 +70,11 @@ pub(crate) fn totals(
     split: Option<&UsageGroup>,
     since: Option<Timestamp>,
 ) -> Result<Vec<UsageTotal>> {
+    if let Some(name) = split.into_iter().chain([by]).find(|it| matches!(it, UsageGroup::Other(_)))
+    {
+        let hint = format!("the choices are: {}", UsageGroup::NAMES.join(", "));
+        return Err(mistake("bad_query", format!("usage is not added up by `{name}`"), hint));
+    }
     if !home.threads().exists() {
         return Ok(Vec::new());
     }

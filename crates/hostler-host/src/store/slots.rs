@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err::File;
 
+use super::state_file::lock_in_time;
 use crate::home::{Home, create_private_dir};
 
 pub(crate) struct Ticket {
@@ -41,7 +42,7 @@ impl Drop for Ticket {
 /// Gives `work` the numbers that are held, while nobody else can take one.
 fn with_line<T>(folder: &Path, work: impl FnOnce(&[u64]) -> io::Result<T>) -> io::Result<T> {
     let line = File::open(folder)?;
-    line.file().lock()?;
+    lock_in_time(&line)?;
     let mut held = Vec::new();
     for entry in fs_err::read_dir(folder)?.flatten() {
         let Ok(number) = entry.file_name().to_string_lossy().parse() else { continue };

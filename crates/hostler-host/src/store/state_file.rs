@@ -1,7 +1,9 @@
 //! A small JSON file that only the user can read, and that is replaced as a whole.
 
+use std::fs::TryLockError;
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,6 +13,8 @@ use crate::error::{Doing, Result, mistake};
 use crate::home::create_private_dir;
 
 const FORMAT: u32 = 1;
+const LOCK_LIMIT: Duration = Duration::from_secs(30);
+const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
 /// The content, which is an object, after the version of its format.
 #[derive(Serialize)]
@@ -57,6 +61,23 @@ pub(crate) fn lock(path: &Path) -> io::Result<fs_err::File> {
         create_private_dir(folder)?;
     }
     let lock = fs_err::File::create(path.with_extension("lock"))?;
-    lock.file().lock()?;
+    lock_in_time(&lock)?;
     Ok(lock)
+}
+
+/// For a lock that is held only for a moment, unless its holder has been stopped. Blocks.
+pub(crate) fn lock_in_time(file: &fs_err::File) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match file.file().try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_LIMIT => {
+                std::thread::sleep(LOCK_PAUSE)
+            }
+            Err(TryLockError::WouldBlock) => {
+                let path = file.path().display();
+                return Err(io::Error::other(format!("another hostler keeps {path} locked")));
+            }
+            locked => return Ok(locked?),
+        }
+    }
 }

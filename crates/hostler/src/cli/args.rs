@@ -38,6 +38,8 @@ pub(super) enum Command {
     Cancel(ThreadArg),
     #[command(flatten)]
     Control(super::control::Command),
+    /// List or remove the rules that were allowed for always
+    Grants(super::grants::GrantsArgs),
     /// Answer what an agent asks
     #[command(
         override_usage = "hostler answer [OPTIONS] <ID> [REQUEST] allow|deny|submit|dismiss [WORDS]..."

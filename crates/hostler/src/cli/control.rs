@@ -1,4 +1,4 @@
-//! The commands that steer, copy, shorten, name and put away a thread, and those for grants.
+//! The commands that steer, copy, shorten, name and put away a thread.
 
 use std::path::PathBuf;
 
@@ -7,11 +7,11 @@ use hostler::{Client, TurnOptions};
 use hostler_protocol::{Thread, ThreadId, TurnId};
 use serde_json::json;
 
+use super::Context;
 use super::args::{RequestPolicy, ThreadArg};
 use super::exit::{Exit, Result, Stop};
 use super::follow::{Follow, Role};
 use super::signals::Interrupt;
-use super::{Context, resolve_folder};
 use crate::view::{Line, figures};
 
 #[derive(Subcommand)]
@@ -56,15 +56,6 @@ pub(super) enum Command {
     Archive(ThreadArg),
     /// Bring an archived thread back
     Unarchive(ThreadArg),
-    /// List or remove the rules that were allowed for always
-    Grants {
-        /// Only those of this folder [default with --remove: the current one]
-        #[arg(short = 'C', value_name = "DIR")]
-        folder: Option<PathBuf>,
-        /// Remove this rule
-        #[arg(long, value_name = "RULE")]
-        remove: Option<String>,
-    },
 }
 
 pub(super) async fn execute(context: &mut Context, command: Command) -> Result<Exit> {
@@ -104,22 +95,6 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
         }
         Command::Archive(thread) => set_archived(&client, &thread.id, true).await?,
         Command::Unarchive(thread) => set_archived(&client, &thread.id, false).await?,
-        Command::Grants { folder, remove: Some(rule) } => {
-            let folder = resolve_folder(folder.as_deref())?;
-            let grants = client.grants()?;
-            let grant = grants
-                .iter()
-                .find(|it| it.folder == folder && it.rule == rule)
-                .ok_or_else(|| {
-                    Stop::usage(
-                        format!("{} has no grant `{rule}`", folder.display()),
-                        "`hostler grants` lists them",
-                    )
-                })?;
-            client.remove_grant(grant)?;
-            (json!({"removed": grant}), format!("Removed {rule}."))
-        }
-        Command::Grants { folder, remove: None } => return list_grants(context, folder),
     };
     context.print(&json, &[Line::plain(&text).hanging(0)])?;
     Ok(Exit::Success)
@@ -174,20 +149,4 @@ async fn set_archived(
     client.set_archived(&thread, archived).await?;
     let text = format!("Thread {thread} is {}archived.", if archived { "" } else { "not " });
     Ok((json!(client.thread(&thread).await?), text))
-}
-
-fn list_grants(context: &mut Context, folder: Option<PathBuf>) -> Result<Exit> {
-    let folder = folder.map(|folder| resolve_folder(Some(&folder))).transpose()?;
-    let mut grants = context.client.grants()?;
-    grants.retain(|grant| folder.as_ref().is_none_or(|folder| grant.folder == *folder));
-    let mut lines = Vec::new();
-    for same in grants.chunk_by(|a, b| a.folder == b.folder) {
-        lines.extend(same.first().map(|grant| Line::plain(&grant.folder.to_string_lossy())));
-        lines.extend(same.iter().map(|grant| Line::plain(&grant.rule).indent(2)));
-    }
-    if grants.is_empty() && !context.json {
-        context.screen.say(&Line::remark("Nothing is allowed for always."));
-    }
-    context.print(&grants, &lines)?;
-    Ok(Exit::Success)
 }

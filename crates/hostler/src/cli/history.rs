@@ -48,7 +48,7 @@ pub(super) async fn show(context: &mut Context, id: &str) -> Result<()> {
     }
     // As `rewind` and `fork` count them, and then the one that runs.
     let mut turns = context.client.past_turns(&thread.id).await?;
-    let current = context.client.current_turn(&thread.id).await?.map(|(turn, _)| turn);
+    let current = context.client.current_turn(&thread.id).await?.map(|turn| turn.id);
     turns.extend(current.filter(|it| thread.status != ThreadStatus::Idle && !turns.contains(it)));
     context.print(&thread, &reports::thread(&thread, turns.len(), figures::now()))?;
     conversation(context, &thread, &turns).await

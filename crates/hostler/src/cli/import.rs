@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::exit::{Result, Stop};
+use super::exit::{Exit, Result, Stop};
 use super::{Context, resolve_folder};
 use crate::view::{Line, figures, sessions};
 
@@ -22,7 +22,7 @@ pub(super) struct ImportArgs {
     folder: Option<PathBuf>,
 }
 
-pub(super) async fn import(context: &mut Context, args: ImportArgs) -> Result<()> {
+pub(super) async fn import(context: &mut Context, args: ImportArgs) -> Result<Exit> {
     let ImportArgs { provider, session, last, folder } = args;
     let folder = resolve_folder(folder.as_deref())?;
     let none = format!("`{provider}` has no session of its own in {}", folder.display());
@@ -34,11 +34,11 @@ pub(super) async fn import(context: &mut Context, args: ImportArgs) -> Result<()
         }
         None => {
             let all = context.client.past_sessions(&provider, &folder).await?;
-            let lines = sessions::list(&all, jiff::Timestamp::now().into(), context.screen.width());
+            let lines = sessions::list(&all, figures::now(), context.screen.width());
             context.print(&all, &lines)?;
             let next = format!("`hostler import {provider} SESSION` makes a thread of one.");
             remark(context, &if all.is_empty() { none + "." } else { next });
-            return Ok(());
+            return Ok(Exit::Success);
         }
     };
     let thread = context.client.import(&provider, &folder, &session).await?;
@@ -48,7 +48,7 @@ pub(super) async fn import(context: &mut Context, args: ImportArgs) -> Result<()
         context,
         &format!("Imported {turns}. Go on with `hostler chat --thread {id} -p PROVIDER`."),
     );
-    Ok(())
+    Ok(Exit::Success)
 }
 
 fn remark(context: &mut Context, text: &str) {

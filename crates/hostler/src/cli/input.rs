@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use hostler::MAX_PROMPT_BYTES;
+use hostler_host::MAX_PROMPT_BYTES;
 use tokio::sync::oneshot;
 
 use super::exit::{Result, Stop};

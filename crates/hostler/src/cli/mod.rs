@@ -12,6 +12,7 @@ mod control;
 mod demo;
 mod exit;
 mod follow;
+mod grants;
 mod history;
 mod import;
 mod input;
@@ -124,6 +125,7 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Threads(ThreadsArgs { command: Some(ThreadsCommand::Reset(args)), .. }) => {
             manage::reset(context, args).await?
         }
+        Command::Grants(args) => grants::grants(context, args)?,
         Command::Personas => manage::personas(context)?,
         Command::Threads(args) => history::threads(context, args).await?,
         Command::Show(thread) => history::show(context, &thread.id).await?,
@@ -131,7 +133,9 @@ async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
         Command::Control(command) => return control::execute(context, command).await,
         Command::Catalog(command) => return catalog::execute(context, command).await,
         Command::Registry(args) => return registry::execute(context, args).await,
-        Command::Import(args) => import::import(context, args).await?,
+        Command::Import(args) => {
+            return signals::until_interrupted(import::import(context, args)).await;
+        }
         Command::Usage(args) => usage::usage(context, args).await?,
         Command::Plugin(command) => return plugin::execute(context, command).await,
         Command::Secret(command) => secret::execute(context, command).await?,

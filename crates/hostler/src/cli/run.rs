@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hostler::{Accepted, Client, OnRequest, ThreadFilter, TurnOptions};
+use hostler::{Accepted, Client, CurrentTurn, OnRequest, ThreadFilter, TurnOptions};
 use hostler_protocol::{Budget, OptionInfo, Thread, ThreadSettings};
 use serde_json::json;
 
@@ -81,7 +81,7 @@ pub(super) async fn unless_interrupted(
 pub(super) async fn attach(context: &mut Context, id: &str) -> Result<Exit> {
     let id = context.client.find_thread(id).await?;
     let folder = context.client.thread(&id).await?.settings.cwd;
-    let Some((turn, after)) = context.client.current_turn(&id).await? else {
+    let Some(CurrentTurn { id: turn, after, .. }) = context.client.current_turn(&id).await? else {
         let hint = format!("start one with `hostler run --thread {id}`");
         return Err(Stop::usage(format!("thread {id} has no turn"), &hint));
     };

@@ -63,6 +63,11 @@ impl Interrupt {
     }
 }
 
+/// The programs that are being asked have process groups of their own, so only dropping the work ends them.
+pub(super) async fn until_interrupted(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    Interrupt::listen()?.or(work).await.unwrap_or(Ok(Exit::Cancelled))
+}
+
 /// Whether the shell has had the terminal since the last call.
 pub(super) fn take_suspension() -> bool {
     WAS_SUSPENDED.swap(false, Ordering::Relaxed)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hostler::protocol::{
-    Capabilities, ErrorCategory, ItemKind, Mode, Outcome, TextField, TurnEnded,
+    Capabilities, ErrorCategory, EventBody, ItemKind, Mode, Outcome, TextField, TurnEnded,
 };
 use hostler::provider::{
     Command, Declaration, Link, Program, Provider, SessionFuture, SessionInfo, SessionSetup, Text,
@@ -85,4 +85,29 @@ fn the_example_answers_only_what_policy_leaves_to_it_with_either_runner() {
             log.of("request.closed").iter().map(|it| &it["by"]["kind"]).collect();
         assert_eq!(deciders, ["mode", "user"]);
     }
+}
+
+#[tokio::test]
+async fn a_threads_work_can_be_spawned_as_a_task() {
+    let world = World::with_config("");
+    let (client, folder) = (world.client(), world.path("work"));
+    let task = tokio::spawn(async move {
+        let options = TurnOptions::default().with_provider("scripted".to_owned());
+        let settings = client.settings(&folder, None, &options)?;
+        let accepted = client.start(settings, "[[say one]]", &options).await?;
+        let id = accepted.thread.clone();
+        client.follow(accepted).await?.end().await?;
+        let turn = client.current_turn(&id).await?.unwrap();
+        let first = client.events(&id, turn.after).await?.next().await?.event;
+        assert!(matches!(first.body, EventBody::TurnStarted(_)) && first.turn == Some(turn.id));
+
+        let fork = client.fork(&id, None).await?.id;
+        assert_eq!(client.rewind(&fork, None).await?.len(), 1);
+        assert!(client.diff(&id).await?.is_empty());
+        assert!(client.import("scripted", &folder, "none").await.is_err());
+        assert!(client.usage("week".into(), None).await.is_err());
+        client.remove(&fork, false).await?;
+        client.prune(None, true).await
+    });
+    assert!(task.await.unwrap().unwrap().removed.is_empty());
 }

@@ -15,6 +15,7 @@ mod fallback;
 #[path = "../support/far.rs"]
 mod far;
 mod faults;
+mod import;
 mod inputs;
 mod lab;
 mod library;

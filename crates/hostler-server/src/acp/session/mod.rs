@@ -228,7 +228,8 @@ impl Session {
         // Detached, so that the agent stays up between prompts, and the turn outlives a crash of this process.
         let options = self.choices.pending().with_detach(true).with_attended(true);
         let options = options.with_added_mcp_servers(self.mcp_servers.clone());
-        let options = options.with_files(input.files).with_contents(input.contents);
+        let mut options = options.with_files(input.files);
+        options.contents = input.contents;
         self.follow().await?;
         let accepted = self.client.prompt(&self.id, &input.text, &options).await?;
         self.choices.forget_pending();
@@ -260,7 +261,7 @@ impl Session {
     /// Turns that others began go on.
     async fn leave(&mut self) {
         // The queued ones first, or they would start.
-        let running = self.client.current_turn(&self.id).await.ok().flatten().map(|(turn, _)| turn);
+        let running = self.client.current_turn(&self.id).await.ok().flatten().map(|turn| turn.id);
         let mut turns: Vec<_> = self.own_turns.iter_mut().collect();
         turns.sort_by_key(|(id, _)| running.as_ref() == Some(*id));
         for (id, turn) in turns {

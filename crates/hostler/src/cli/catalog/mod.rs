@@ -10,7 +10,7 @@ use hostler::Lookup;
 use hostler_protocol::{CheckOutcome, Diagnosis, ProviderStatus};
 
 use super::exit::{Exit, Result};
-use super::signals::Interrupt;
+use super::signals::until_interrupted;
 use super::{Context, resolve_folder};
 use crate::view::catalog as view;
 use crate::view::{Line, Stream, figures};
@@ -72,11 +72,6 @@ pub(super) async fn execute(context: &mut Context, command: Command) -> Result<E
             until_interrupted(doctor(context, name.as_deref(), sample)).await
         }
     }
-}
-
-/// The programs that are being asked have process groups of their own, so only dropping the work ends them.
-async fn until_interrupted(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    Interrupt::listen()?.or(work).await.unwrap_or(Ok(Exit::Cancelled))
 }
 
 async fn models(context: &mut Context, lookup: &Lookup) -> Result<Exit> {

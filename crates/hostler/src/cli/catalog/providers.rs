@@ -4,11 +4,13 @@ use std::path::Path;
 use std::process::Stdio;
 
 use clap::{Args, Subcommand};
-use hostler::{ChoreKind, Lookup, NewProvider};
+use hostler::Lookup;
+use hostler_host::{Chore, ChoreKind, NewProvider};
 use hostler_protocol::{ProviderConfig, ProviderInfo, ProviderStatus};
 
-use super::{Which, until_interrupted};
+use super::Which;
 use crate::cli::exit::{Exit, Result, Stop};
+use crate::cli::signals::until_interrupted;
 use crate::cli::terminal::Terminal;
 use crate::cli::{Context, ask};
 use crate::view::Line;
@@ -199,7 +201,7 @@ async fn sign(context: &mut Context, args: SignInArgs, kind: ChoreKind) -> Resul
     perform(context, &chore).await
 }
 
-async fn perform(context: &mut Context, chore: &hostler::Chore) -> Result<Exit> {
+async fn perform(context: &mut Context, chore: &Chore) -> Result<Exit> {
     context.flush()?;
     let stdout = if context.json { std::io::stderr().into() } else { Stdio::inherit() };
     let row = context.client.perform(chore, stdout).await?;

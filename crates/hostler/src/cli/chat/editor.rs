@@ -3,7 +3,7 @@
 //! rustyline does the editing but not the reading: its read blocks, and could not give way to a turn's rows or to a
 //! request.
 
-use hostler::MAX_PROMPT_BYTES;
+use hostler_host::MAX_PROMPT_BYTES;
 use rustyline::line_buffer::{ChangeListener, DeleteListener, Direction, LineBuffer};
 use rustyline::{At, Movement, Word};
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use hostler::MAX_PROMPT_BYTES;
+use hostler_host::MAX_PROMPT_BYTES;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 

@@ -138,7 +138,7 @@ impl Chat<'_> {
     async fn open(&mut self, thread: Option<Thread>, prompt: Option<String>) -> Result<()> {
         if let Some(thread) = &thread {
             let current = self.client.current_turn(&thread.id).await?;
-            self.join(thread, current.map_or(thread.last_seq, |(_, after)| after)).await?;
+            self.join(thread, current.map_or(thread.last_seq, |turn| turn.after)).await?;
         }
         let text = format!("Chatting in {}. /help lists commands and keys.", self.next.cwd);
         self.say(vec![Line::remark(&text)]);

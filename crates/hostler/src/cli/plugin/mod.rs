@@ -3,7 +3,7 @@
 mod new;
 
 use clap::{Args, Subcommand};
-use hostler::PluginReview;
+use hostler_host::PluginReview;
 use hostler_protocol::{ErrorCategory, Failure, PluginInfo, SettingType};
 use serde_json::json;
 

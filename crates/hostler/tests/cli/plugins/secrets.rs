@@ -1,5 +1,5 @@
-use hostler::NewProvider;
 use hostler::provider::Secret;
+use hostler_host::NewProvider;
 
 use super::*;
 use crate::fake_with;

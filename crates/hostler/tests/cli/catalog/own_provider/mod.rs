@@ -15,7 +15,8 @@ use hostler::provider::{
     Catalog, Command, Declaration, Environment, Identity, Link, Program, Provider, Report,
     SessionFuture, SessionInfo, SessionSetup, SignIn, TurnEnd,
 };
-use hostler::{ChoreKind, Client, Lookup, Registry, TurnOptions};
+use hostler::{Client, Lookup, Registry, TurnOptions};
+use hostler_host::ChoreKind;
 
 use super::*;
 use crate::support::{eventually, is_alive};

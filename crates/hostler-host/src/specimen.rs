@@ -7,7 +7,7 @@ use hostler_protocol::Mode;
 use hostler_provider::{Declaration, Link, Provider, Secret, SessionFuture, SessionSetup};
 use serde_json::Value;
 
-use super::Client;
+use crate::client::Client;
 use crate::config::values::split_provider;
 use crate::consent::Consent;
 use crate::error::Result;

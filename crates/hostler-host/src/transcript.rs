@@ -10,6 +10,8 @@ use hostler_provider::{Report, Resume, TurnEnd};
 
 use crate::assembler::{Assembler, Ending};
 use crate::error::Result;
+use crate::extensions::Names;
+use crate::plan::Plan;
 use crate::store::{Branch, HeldSession, Journal, Record};
 
 const MAX_BYTES: usize = 32 << 20;
@@ -57,7 +59,7 @@ impl Transcript {
     }
 
     /// Nothing reaches the disk before the last turn is in, so a log has all of them or none. Blocks.
-    pub(crate) fn write(self, journal: Journal) -> Result<()> {
+    pub(crate) fn write(self, journal: Journal, plan: &Plan) -> Result<()> {
         let limit = MAX_BYTES >> 20;
         let message = format!("left out what followed, up to the session's last {limit} MiB");
         let gap = [Notice::new(NoticeCode::Limit, message).into(), TurnEnd::Completed.into()];
@@ -65,7 +67,7 @@ impl Transcript {
         let rest = self.rest.into_iter().map(|(_, report)| report);
         let state = journal.state();
         let assembler = Assembler::new(state.work.clone(), state.next_seq);
-        let mut writer = Writer { journal, assembler };
+        let mut writer = Writer { journal, assembler, plan };
         self.first_prompt.into_iter().chain(gap).chain(rest).try_for_each(|it| writer.add(it))?;
         writer.end_turn(Outcome::Interrupted.into());
         writer.log()?;
@@ -74,17 +76,20 @@ impl Transcript {
     }
 }
 
-struct Writer {
+struct Writer<'a> {
     journal: Journal,
     assembler: Assembler,
+    plan: &'a Plan,
 }
 
-impl Writer {
+impl Writer<'_> {
     fn add(&mut self, report: Report) -> Result<()> {
         if is_content(&report) && self.assembler.work().running().is_none() {
             let origin = if is_prompt(&report) { TurnOrigin::User } else { TurnOrigin::Agent };
             self.assembler.start_turn(None, TurnStarted::new(origin), None);
         }
+        let names = Names(self.plan.plugin.as_deref());
+        let Some(report) = self.assembler.admit(report, names, &[]) else { return self.log() };
         match report {
             Report::Holds(resume) => self.hold(resume)?,
             Report::TurnEnded(TurnEnd::Failed(failure)) => self.end_turn((*failure).into()),
@@ -99,9 +104,9 @@ impl Writer {
         let Some(&(_, holds_through)) = self.journal.state().latest_turn.as_ref() else {
             return Ok(());
         };
-        let branch = Some(Branch::Imported);
-        let session = HeldSession { resume, holds_through, left_at: None, branch, store: None };
-        let provider = self.journal.thread()?.settings.provider;
+        let (branch, store) = (Some(Branch::Imported), self.plan.recipe.session_store.clone());
+        let session = HeldSession { resume, holds_through, left_at: None, branch, store };
+        let provider = self.plan.settings.provider.clone();
         self.journal.record(Record::Session { provider, session })
     }
 
