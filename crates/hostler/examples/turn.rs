@@ -7,7 +7,7 @@ use hostler::{Client, Step, TurnOptions};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> hostler::Result<()> {
     let prompt = std::env::args().nth(1).unwrap_or("What does this project do?".into());
-    let mut client = Client::new(hostler::registry()?)?;
+    let mut client = Client::new(hostler::kinds()?)?;
     // Without this, the thread's runner is a task of this process.
     if let Some(program) = std::env::args_os().nth(2) {
         client = client.with_runner_program(program.into());

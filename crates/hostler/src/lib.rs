@@ -9,9 +9,8 @@ mod scripted;
 
 use hostler_agents::{Acp, Bridge, Claude, Codex, Lines, Pi, Remote};
 pub use hostler_host::{
-    Accepted, Client, CurrentTurn, Events, Grant, Logged, Lookup, OnRequest, Pruned,
-    RUNNER_ARGUMENT, Registry, Result, RunningTurn, Skipped, Step, ThreadFilter, TurnOptions,
-    runner_main,
+    Accepted, Client, CurrentTurn, Events, Grant, Kinds, Logged, Lookup, OnRequest, Pruned,
+    RUNNER_ARGUMENT, Result, RunningTurn, Skipped, Step, ThreadFilter, TurnOptions, runner_main,
 };
 use hostler_models::{Api, Endpoint};
 pub use hostler_protocol as protocol;
@@ -20,26 +19,26 @@ use hostler_provider::Engine;
 pub use serde_json;
 
 /// The built-in kinds of provider, in the order in which a default is picked. Callers can register more.
-pub fn registry() -> Result<Registry> {
-    let mut registry = Registry::default();
-    registry.register("claude", Engine::new(Claude))?;
-    registry.register("codex", Engine::new(Codex::default()))?;
+pub fn kinds() -> Result<Kinds> {
+    let mut kinds = Kinds::default();
+    kinds.register("claude", Engine::new(Claude))?;
+    kinds.register("codex", Engine::new(Codex::default()))?;
     for name in ["gemini", "copilot", "opencode"] {
-        registry.register(name, Engine::new(Acp::built_in(name)?))?;
+        kinds.register(name, Engine::new(Acp::built_in(name)?))?;
     }
-    registry.register("pi", Engine::new(Pi))?;
+    kinds.register("pi", Engine::new(Pi))?;
     for name in ["hermes", "grok", "cursor"] {
-        registry.register(name, Engine::new(Acp::built_in(name)?))?;
+        kinds.register(name, Engine::new(Acp::built_in(name)?))?;
     }
-    registry.register("acp", Engine::new(Acp::default()))?;
-    registry.register("bridge", Engine::new(Bridge::default()))?;
-    registry.register("lines", Engine::new(Lines::default()))?;
-    registry.register("openai-chat", Endpoint::new(Api::Chat))?;
-    registry.register("openai-responses", Endpoint::new(Api::Responses))?;
-    registry.register("anthropic", Endpoint::new(Api::Messages))?;
-    registry.register("remote", Remote::default())?;
-    registry.register("scripted", scripted::Scripted::new())?;
-    registry.add_profiles(include_str!("profiles.toml"));
-    registry.add_profiles(hostler_models::PRESETS);
-    Ok(registry)
+    kinds.register("acp", Engine::new(Acp::default()))?;
+    kinds.register("bridge", Engine::new(Bridge::default()))?;
+    kinds.register("lines", Engine::new(Lines::default()))?;
+    kinds.register("openai-chat", Endpoint::new(Api::Chat))?;
+    kinds.register("openai-responses", Endpoint::new(Api::Responses))?;
+    kinds.register("anthropic", Endpoint::new(Api::Messages))?;
+    kinds.register("remote", Remote::default())?;
+    kinds.register("scripted", scripted::Scripted::new())?;
+    kinds.add_profiles(include_str!("profiles.toml"));
+    kinds.add_profiles(hostler_models::PRESETS);
+    Ok(kinds)
 }

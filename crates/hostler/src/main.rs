@@ -12,7 +12,7 @@ fn main() -> ExitCode {
         let mut telemetry = None;
         let exit = hostler::runner_main(|| {
             telemetry = Some(telemetry::for_runner());
-            hostler::registry()
+            hostler::kinds()
         });
         telemetry.inspect(telemetry::Telemetry::finish);
         return exit;

@@ -14,7 +14,7 @@ fn client(home: &Path) -> Client {
     let command = format!("[{:?}]", env!("CARGO_BIN_EXE_parrot-bridge"));
     std::fs::write(home.join("config.toml"), table.replace(r#"["bridge"]"#, &command)).unwrap();
     let env = [("HOSTLER_HOME", home.to_str().unwrap()), ("PATH", "/usr/bin:/bin")];
-    Client::in_environment(hostler::registry().unwrap(), env.into_iter().collect()).unwrap()
+    Client::in_environment(hostler::kinds().unwrap(), env.into_iter().collect()).unwrap()
 }
 
 #[tokio::test]

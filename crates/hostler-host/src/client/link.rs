@@ -7,8 +7,8 @@ use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
 
 use crate::error::{Doing, Result, blocking};
+use crate::kinds::Kinds;
 use crate::recovery;
-use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Lock, Receipt, ThreadFiles};
 use crate::wire::{self, Envelope, Order, Response};
@@ -49,7 +49,7 @@ impl Call {
     /// With no runner and no `launcher` to start one, it recovers the thread and gives `None`.
     pub(crate) async fn send(
         &self,
-        launcher: Option<(&Launcher, &Registry)>,
+        launcher: Option<(&Launcher, &Kinds)>,
     ) -> Result<Option<(Option<Receipt>, UnixStream)>> {
         timeout(CALL_LIMIT, self.send_until_answered(launcher)).await.map_err(|_| {
             let message =
@@ -60,7 +60,7 @@ impl Call {
 
     async fn send_until_answered(
         &self,
-        launcher: Option<(&Launcher, &Registry)>,
+        launcher: Option<(&Launcher, &Kinds)>,
     ) -> Result<Option<(Option<Receipt>, UnixStream)>> {
         let socket = self.files.home.socket(&self.files.id).doing("find the thread's socket")?;
         let mut launches = 0;
@@ -78,10 +78,10 @@ impl Call {
                 (Some(lock), None) => {
                     return blocking(|| recovery::open(lock)?.close()).await.map(|()| None);
                 }
-                (Some(lock), Some((launcher, registry))) => {
+                (Some(lock), Some((launcher, kinds))) => {
                     drop(lock);
                     launches += 1;
-                    launcher.launch(&self.files, registry).await?;
+                    launcher.launch(&self.files, kinds).await?;
                 }
             }
         }

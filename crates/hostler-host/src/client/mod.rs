@@ -42,9 +42,9 @@ use self::watch::LiveWatch;
 use crate::error::{Doing, Result, blocking, mistake, request_not_open};
 use crate::home::Home;
 use crate::input::Upload;
+use crate::kinds::Kinds;
 use crate::options::TurnOptions;
 use crate::plan::{Context, Mandate};
-use crate::registry::Registry;
 use crate::runner::Launcher;
 use crate::store::{Receipt, ThreadFiles};
 use crate::wire::{MAX_PROMPT_BYTES, Order, Submission};
@@ -78,13 +78,13 @@ pub struct Accepted {
 
 impl Client {
     /// A client with this process's environment.
-    pub fn new(registry: Registry) -> Result<Self> {
-        Self::in_environment(registry, Environment::current())
+    pub fn new(kinds: Kinds) -> Result<Self> {
+        Self::in_environment(kinds, Environment::current())
     }
 
     /// `env` gives `HOSTLER_HOME`, the `PATH` on which agents are found, and keys.
-    pub fn in_environment(registry: Registry, env: Environment) -> Result<Self> {
-        let context = Context { home: Home::locate(&env)?, registry, config_file: None, env };
+    pub fn in_environment(kinds: Kinds, env: Environment) -> Result<Self> {
+        let context = Context { home: Home::locate(&env)?, kinds, config_file: None, env };
         Ok(Self::in_context(context, None))
     }
 
@@ -168,8 +168,7 @@ impl Client {
     async fn submit(&self, id: &ThreadId, submission: Submission) -> Result<Accepted> {
         let is_detached = submission.options.detach;
         let call = Call::new(self.files(id)?, Order::Prompt(submission.into()));
-        match self.send_rejoining(id, &call, Some((&self.launcher, &self.context.registry))).await?
-        {
+        match self.send_rejoining(id, &call, Some((&self.launcher, &self.context.kinds))).await? {
             Some((Some(Receipt::Accepted { turn, after }), stream)) => {
                 let _lease = (!is_detached).then_some(stream);
                 Ok(Accepted { thread: id.clone(), turn, after, _lease })
@@ -218,12 +217,12 @@ impl Client {
     /// Carries out an order, starting a runner for it if there is none.
     async fn order(&self, id: &ThreadId, order: Order) -> Result<()> {
         let call = Call::new(self.files(id)?, order);
-        call.send(Some((&self.launcher, &self.context.registry))).await.map(drop)
+        call.send(Some((&self.launcher, &self.context.kinds))).await.map(drop)
     }
 
     /// For a prompt that is detached, and so needs no lease.
     pub(crate) async fn deliver(&self, id: &ThreadId, call: &Call) -> Result<Option<Receipt>> {
-        let launcher = Some((&self.launcher, &self.context.registry));
+        let launcher = Some((&self.launcher, &self.context.kinds));
         let sent = self.send_rejoining(id, call, launcher).await?;
         Ok(sent.and_then(|(receipt, _)| receipt))
     }

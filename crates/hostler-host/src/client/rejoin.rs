@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 use super::Client;
 use super::link::Call;
 use crate::error::{Result, STRANDED};
-use crate::registry::Registry;
+use crate::kinds::Kinds;
 use crate::runner::Launcher;
 use crate::store::{Receipt, StoredTerms};
 use crate::wire::Order;
@@ -37,7 +37,7 @@ impl Client {
         &self,
         id: &ThreadId,
         call: &Call,
-        launcher: Option<(&Launcher, &Registry)>,
+        launcher: Option<(&Launcher, &Kinds)>,
     ) -> Result<Option<(Option<Receipt>, UnixStream)>> {
         let sent = call.send(launcher).await;
         let is_unheard = match &sent {

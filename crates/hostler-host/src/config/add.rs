@@ -40,7 +40,7 @@ impl NewProvider {
     /// Appends the table, so no byte of the file changes, and gives its text. An invalid one is not written.
     pub(crate) fn append_to(&self, context: &Context, name: &str) -> Result<String> {
         let Self { kind, extends, command, base_url, key_env, key_secret, key, model, home } = self;
-        let (path, registry) = (&context.config_path()?, &context.registry);
+        let (path, kinds) = (&context.config_path()?, &context.kinds);
         let secret = key_secret.as_deref().or(key.as_ref().map(|_| name));
         let keys = json!({
             "kind": kind,
@@ -55,7 +55,7 @@ impl NewProvider {
         let _lock = lock_folder(path).doing("change the config file")?;
         let old = Config::read(path, false)?;
         let source = Source::of_user(context, path, &old);
-        Config::parse(&source, registry)?;
+        Config::parse(&source, kinds)?;
         refuse_second_table(&source, name)?;
         let gap = match old.as_str() {
             "" => "",
@@ -65,7 +65,7 @@ impl NewProvider {
         let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
         let added = format!("{gap}{table}").replace('\n', newline);
         let text = &format!("{old}{added}");
-        Config::parse(&Source { text, author: Author::Command, ..source }, registry)?;
+        Config::parse(&Source { text, author: Author::Command, ..source }, kinds)?;
         if let (Some(key), Some(secret)) = (key, secret) {
             let place = Secrets::of(&context.home).named(secret)?;
             // Another provider may be using it.

@@ -8,31 +8,31 @@ use super::table::{Table, Tables};
 use crate::acp_registry::{Release, Shelf};
 use crate::consent::Consent;
 use crate::error::Result;
+use crate::kinds::Kinds;
 use crate::plan::Context;
-use crate::registry::Registry;
 
 /// One that is damaged is left out, so that the others load. `hostler registry list` tells why.
-pub(super) fn tables(file: &Source, registry: &Registry) -> Tables {
-    let read = |shelf: &Shelf| table(file, registry, shelf, &shelf.read().ok()?.current).ok();
+pub(super) fn tables(file: &Source, kinds: &Kinds) -> Tables {
+    let read = |shelf: &Shelf| table(file, kinds, shelf, &shelf.read().ok()?.current).ok();
     Shelf::all(file.home).iter().filter_map(read).flatten().collect()
 }
 
 /// Fails unless this version would make a provider.
 pub(crate) fn check_installed(context: &Context, shelf: &Shelf, release: &Release) -> Result<()> {
-    table(&Source::of_user(context, &shelf.folder, ""), &context.registry, shelf, release).map(drop)
+    table(&Source::of_user(context, &shelf.folder, ""), &context.kinds, shelf, release).map(drop)
 }
 
-fn table(file: &Source, registry: &Registry, shelf: &Shelf, release: &Release) -> Result<Tables> {
+fn table(file: &Source, kinds: &Kinds, shelf: &Shelf, release: &Release) -> Result<Tables> {
     // An argument that names a file beside the "config" is then one of the agent's own.
     let (path, text) = (shelf.files(release).join(shelf.provider()), shelf.config_line(release));
     let source = Source { path: &path, text: &text, author: Author::Hostler, ..*file };
     let (root, mut tables) = (source.parse()?, Vec::new());
     for provider in &Field::root(&source, &root).table()? {
-        let (name, mut table) = Table::read(provider, None, registry)?;
+        let (name, mut table) = Table::read(provider, None, kinds)?;
         let hint = format!("run `hostler registry install {}` to download it again", shelf.id);
         table.value.consent = Some(Arc::new(Consent::listed(file.home, shelf.pins(release), hint)));
         tables.push((name, table));
     }
-    profile::resolve_all(registry, &tables, &mut [])?;
+    profile::resolve_all(kinds, &tables, &mut [])?;
     Ok(tables)
 }

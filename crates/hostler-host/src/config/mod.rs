@@ -45,11 +45,11 @@ pub(crate) use self::table::{Given, KeySource, Text};
 use self::table::{Table, Tables, variable_glob};
 use self::values::{check_mode, read_text, suggest};
 use crate::error::{Result, mistake};
+use crate::kinds::Kinds;
 use crate::plan::Context;
 use crate::plugin::Shelf;
 use crate::policy::{RULE_HINT, Rule};
 use crate::prices::Rates;
-use crate::registry::Registry;
 use crate::secrets::Store;
 
 const KEYS: &[&str] = &[
@@ -128,7 +128,7 @@ impl Config {
     pub(crate) fn load(context: &Context, shelf: &Shelf) -> Result<Self> {
         let path = context.config_path()?;
         let text = Self::read(&path, context.config_file.is_some())?;
-        Self::parse_with(&Source::of_user(context, &path, &text), &context.registry, shelf)
+        Self::parse_with(&Source::of_user(context, &path, &text), &context.kinds, shelf)
     }
 
     fn read(path: &Path, must_exist: bool) -> Result<String> {
@@ -143,11 +143,11 @@ impl Config {
         }
     }
 
-    fn parse(source: &Source, registry: &Registry) -> Result<Self> {
-        Self::parse_with(source, registry, &Shelf::load(source.home)?)
+    fn parse(source: &Source, kinds: &Kinds) -> Result<Self> {
+        Self::parse_with(source, kinds, &Shelf::load(source.home)?)
     }
 
-    fn parse_with(source: &Source, registry: &Registry, shelf: &Shelf) -> Result<Self> {
+    fn parse_with(source: &Source, kinds: &Kinds, shelf: &Shelf) -> Result<Self> {
         let mut config = Self {
             path: source.path.to_owned(),
             default_provider: None,
@@ -174,10 +174,10 @@ impl Config {
         };
         let root = source.parse()?;
         let fields = Field::root(source, &root).table()?;
-        let mut shipped = shipped_tables(source, registry)?;
-        shipped.extend(installed::tables(source, registry));
+        let mut shipped = shipped_tables(source, kinds)?;
+        shipped.extend(installed::tables(source, kinds));
         config.plugins =
-            plugins::load_all(&Field::root(source, &root), registry, shelf, &mut shipped)?;
+            plugins::load_all(&Field::root(source, &root), kinds, shelf, &mut shipped)?;
         let (mut tables, mut default_provider, mut fallback) = (Vec::new(), None, Vec::new());
         let mut servers = Vec::new();
         for field in &fields {
@@ -210,14 +210,14 @@ impl Config {
                 "providers" => {
                     for provider in &field.table()? {
                         let base = shipped.extract_if(.., |(name, _)| name == provider.name).last();
-                        tables.push(Table::read(provider, base.map(|(_, it)| it.value), registry)?);
+                        tables.push(Table::read(provider, base.map(|(_, it)| it.value), kinds)?);
                     }
                 }
                 _ => return Err(field.unknown(KEYS)),
             }
         }
         tables.append(&mut shipped);
-        config.profiles = profile::resolve_all(registry, &tables, &mut config.plugins)?;
+        config.profiles = profile::resolve_all(kinds, &tables, &mut config.plugins)?;
         config.default_provider =
             default_provider.map(|it| config.check_choice(&it)).transpose()?;
         config.fallback =
@@ -267,9 +267,9 @@ impl Config {
     }
 }
 
-fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
+fn shipped_tables(file: &Source, kinds: &Kinds) -> Result<Tables> {
     let mut tables = Vec::new();
-    for text in registry.profiles() {
+    for text in kinds.profiles() {
         let source = Source { text, author: Author::Hostler, ..*file };
         let root = source.parse()?;
         for field in &Field::root(&source, &root).table()? {
@@ -277,7 +277,7 @@ fn shipped_tables(file: &Source, registry: &Registry) -> Result<Tables> {
                 return Err(field.unknown(&["providers"]));
             }
             for provider in &field.table()? {
-                tables.push(Table::read(provider, None, registry)?);
+                tables.push(Table::read(provider, None, kinds)?);
             }
         }
     }

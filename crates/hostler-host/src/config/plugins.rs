@@ -14,8 +14,8 @@ use super::table::{Given, Table, Tables};
 use super::values::mention;
 use crate::consent::Consent;
 use crate::error::{Result, mistake};
+use crate::kinds::Kinds;
 use crate::plugin::{Installed, MANIFEST, Plugin, Problems, Shelf};
-use crate::registry::Registry;
 
 pub(crate) struct LoadedPlugin {
     pub plugin: Arc<Plugin>,
@@ -31,15 +31,14 @@ type Owners = BTreeMap<String, String>;
 /// Adds the plugins' tables to `tables`, which has those that ship. `config` is the user's file.
 pub(super) fn load_all(
     config: &Field,
-    registry: &Registry,
+    kinds: &Kinds,
     shelf: &Shelf,
     tables: &mut Tables,
 ) -> Result<Vec<LoadedPlugin>> {
     if shelf.plugins.is_empty() {
         return Ok(Vec::new());
     }
-    let built_in =
-        registry.kinds().map(|kind| &kind.name).chain(tables.iter().map(|(name, _)| name));
+    let built_in = kinds.iter().map(|kind| &kind.name).chain(tables.iter().map(|(name, _)| name));
     let mut owners: Owners =
         built_in.map(|name| (name.clone(), format!("hostler's own `{name}`"))).collect();
     for (name, _) in tables.iter().filter(|(_, table)| table.value.consent.is_some()) {
@@ -55,7 +54,7 @@ pub(super) fn load_all(
     }
     let load = |installed: &Installed| {
         let mut problems = installed.refused.clone();
-        let read = |root: &Field| read(root, registry, installed, &owners, &mut problems);
+        let read = |root: &Field| read(root, kinds, installed, &owners, &mut problems);
         let (plugin, own) =
             manifest::with_root(config.source, installed, read).unwrap_or_else(|failure| {
                 let folder = installed.folder(config.source.home);
@@ -74,7 +73,7 @@ pub(super) fn load_all(
 
 fn read(
     root: &Field,
-    registry: &Registry,
+    kinds: &Kinds,
     installed: &Installed,
     owners: &Owners,
     problems: &mut Problems,
@@ -89,8 +88,8 @@ fn read(
                 format!("the plugin `{}` cannot have this name: it is taken by {owner}", plugin.id);
             return Err(field.error(problem, "rename one of them"));
         }
-        let (name, mut table) = Table::read(field, None, registry)?;
-        let runs = runs(&table, registry, &earlier)?;
+        let (name, mut table) = Table::read(field, None, kinds)?;
+        let runs = runs(&table, kinds, &earlier)?;
         restrictions::check(field, &table.value, runs)?;
         bind(&mut table.value, &plugin, &source)?;
         earlier.insert(name, runs);
@@ -104,13 +103,13 @@ fn read(
 /// `earlier` has the plugin's providers that came before.
 fn runs(
     Given { value: table, origin }: &Given<Table>,
-    registry: &Registry,
+    kinds: &Kinds,
     earlier: &BTreeMap<String, Runs>,
 ) -> Result<Runs> {
     let base = table.extends.as_ref().or(table.kind.as_ref());
     let Given { value: base, origin } =
         base.ok_or_else(|| origin.error("it has no `kind`", "add one"))?;
-    let of_kind = registry.kind(base).map(|kind| match kind.declaration.program {
+    let of_kind = kinds.get(base).map(|kind| match kind.declaration.program {
         Program::None => Runs::Nothing,
         Program::Configured => Runs::OwnProgram,
         _ => Runs::BuiltInAgent,

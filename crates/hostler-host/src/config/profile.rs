@@ -15,8 +15,8 @@ use super::values::{mention, suggest};
 use super::{Origin, ThinkingSetting};
 use crate::consent::Consent;
 use crate::error::Result;
+use crate::kinds::{Kind, Kinds};
 use crate::plugin::Plugin;
-use crate::registry::{Kind, Registry};
 use crate::rotation::Rotation;
 
 const MAX_PARENTS: usize = 32;
@@ -213,14 +213,14 @@ impl Profile {
 
 /// The built-in providers, then those of the tables.
 pub(super) fn resolve_all(
-    registry: &Registry,
+    kinds: &Kinds,
     tables: &Tables,
     plugins: &mut [LoadedPlugin],
 ) -> Result<Vec<Profile>> {
-    let built_in = registry.kinds().filter(|kind| kind.is_built_in());
+    let built_in = kinds.iter().filter(|kind| kind.is_built_in());
     let mut profiles: Vec<_> = built_in.map(Profile::of).collect();
     for (name, table) in tables {
-        let profile = match resolve(registry, tables, name, table, &mut Vec::new()) {
+        let profile = match resolve(kinds, tables, name, table, &mut Vec::new()) {
             // The user has made something else of its parent, and must not be blamed for a table of ours.
             Err(_) if table.value.is_shipped && has_users_parent(tables, &table.value) => continue,
             Err(failure) => {
@@ -243,27 +243,27 @@ fn has_users_parent(tables: &Tables, table: &Table) -> bool {
 }
 
 fn resolve<'a>(
-    registry: &Registry,
+    kinds: &Kinds,
     tables: &'a Tables,
     name: &'a str,
     Given { value: table, origin }: &'a Given<Table>,
     chain: &mut Vec<&'a str>,
 ) -> Result<Profile> {
     chain.push(name);
-    let kinds = || registry.kinds().map(|kind| kind.name.as_str());
+    let names = || kinds.iter().map(|kind| kind.name.as_str());
     let mut profile = match (&table.kind, &table.extends) {
         (Some(_), Some(parent)) => {
             return Err(parent.origin.error("the table also has a `kind`", "keep one of the two"));
         }
-        (None, Some(parent)) => inherit(registry, tables, parent, chain)?,
+        (None, Some(parent)) => inherit(kinds, tables, parent, chain)?,
         (Some(Given { value, origin }), None) => {
-            Profile::of(registry.kind(value).ok_or_else(|| {
-                origin.error(format!("unknown kind {}", mention(value)), suggest(value, kinds()))
+            Profile::of(kinds.get(value).ok_or_else(|| {
+                origin.error(format!("unknown kind {}", mention(value)), suggest(value, names()))
             })?)
         }
-        (None, None) => Profile::of(registry.kind(name).ok_or_else(|| {
+        (None, None) => Profile::of(kinds.get(name).ok_or_else(|| {
             let problem = "this is no built-in provider, so it needs `kind` or `extends`";
-            origin.error(problem, suggest(name, kinds()))
+            origin.error(problem, suggest(name, names()))
         })?),
     };
     profile.join_plugin(table);
@@ -277,7 +277,7 @@ fn resolve<'a>(
 }
 
 fn inherit<'a>(
-    registry: &Registry,
+    kinds: &Kinds,
     tables: &'a Tables,
     Given { value: parent, origin }: &'a Given<String>,
     chain: &mut Vec<&'a str>,
@@ -290,16 +290,16 @@ fn inherit<'a>(
         return Err(origin.error(format!("more than {MAX_PARENTS} parents"), "shorten the chain"));
     }
     if let Some((_, table)) = tables.iter().find(|(name, _)| name == parent) {
-        return resolve(registry, tables, parent, table, chain);
+        return resolve(kinds, tables, parent, table, chain);
     }
-    match registry.kind(parent) {
+    match kinds.get(parent) {
         Some(kind) if kind.is_built_in() => Ok(Profile::of(kind)),
         Some(_) => {
             let problem = format!("`{parent}` is a kind, not a provider");
             Err(origin.error(problem, format!("write kind = \"{parent}\"")))
         }
         None => {
-            let built_in = registry.kinds().filter(|kind| kind.is_built_in());
+            let built_in = kinds.iter().filter(|kind| kind.is_built_in());
             let names = built_in.map(|kind| &kind.name).chain(tables.iter().map(|(name, _)| name));
             let others = names.map(String::as_str).filter(|name| !chain.contains(name));
             let hint = suggest(parent, others);

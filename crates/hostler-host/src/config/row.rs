@@ -9,7 +9,7 @@ use toml::de::DeValue;
 
 use super::field::{Field, Origin};
 use crate::error::Result;
-use crate::registry::Kind;
+use crate::kinds::Kind;
 
 const HINT: &str = "the page of its kind, under docs, lists the keys of a `row`";
 

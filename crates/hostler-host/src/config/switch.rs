@@ -20,7 +20,7 @@ pub(crate) fn set_enabled(context: &Context, name: &str, enabled: bool) -> Resul
     let _lock = lock_folder(path).doing(WHAT)?;
     let old = Config::read(path, false)?;
     let holds = |text: &str| -> Result<bool> {
-        let config = Config::parse(&Source::of_user(context, path, text), &context.registry)?;
+        let config = Config::parse(&Source::of_user(context, path, text), &context.kinds)?;
         let profile = profile(&config, name)?;
         require_plugin_on(profile)?;
         Ok(profile.disabled_by.is_none() == enabled)

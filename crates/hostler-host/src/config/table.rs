@@ -15,8 +15,8 @@ use super::row::Row;
 use super::values::{check_base_url, check_variable, check_variable_glob, mention, suggest};
 use crate::consent::Consent;
 use crate::error::Result;
+use crate::kinds::{Kinds, NAME_HINT, is_provider_name};
 use crate::plugin::Plugin;
-use crate::registry::{NAME_HINT, Registry, is_provider_name};
 use crate::secrets::{SecretPlace, Secrets};
 
 const KEYS: &[&str] = &[
@@ -146,7 +146,7 @@ impl Table {
     pub(super) fn read(
         provider: &Field,
         shipped: Option<Self>,
-        registry: &Registry,
+        kinds: &Kinds,
     ) -> Result<(String, Given<Self>)> {
         if !is_provider_name(provider.name) {
             return Err(provider.error("not a valid name", NAME_HINT));
@@ -162,7 +162,7 @@ impl Table {
         if fields.iter().any(|field| field.name == "base_url") {
             table.displaced = (table.key.take(), table.model.take());
         }
-        let of_kinds = registry.kinds().flat_map(|kind| &kind.declaration.config_keys);
+        let of_kinds = kinds.iter().flat_map(|kind| &kind.declaration.config_keys);
         let of_kinds: Vec<_> = of_kinds.map(String::as_str).collect();
         for field in &fields {
             match field.name {

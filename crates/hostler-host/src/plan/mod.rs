@@ -42,11 +42,11 @@ use crate::consent::Consent;
 use crate::controls;
 use crate::error::{Doing, Result, mistake};
 use crate::home::{Home, create_private_dir};
+use crate::kinds::Kinds;
 use crate::options::TurnOptions;
 use crate::plugin::{Plugin, Shelf};
 use crate::policy::{Places, Policy};
 use crate::prices::Pricing;
-use crate::registry::Registry;
 use crate::rotation::Rotation;
 use crate::{trust, worktree};
 
@@ -54,7 +54,7 @@ use crate::{trust, worktree};
 #[derive(Clone)]
 pub(crate) struct Context {
     pub home: Home,
-    pub registry: Registry,
+    pub kinds: Kinds,
     /// `--config`, which must exist.
     pub config_file: Option<PathBuf>,
     /// The client's.

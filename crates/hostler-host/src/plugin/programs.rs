@@ -68,7 +68,7 @@ impl Context {
         let general = RUNS_ANYTHING
             .iter()
             .flat_map(|(what, names)| names.split(' ').map(move |name| (name, *what)));
-        let agents = self.registry.kinds().filter_map(|kind| match &kind.declaration.program {
+        let agents = self.kinds.iter().filter_map(|kind| match &kind.declaration.program {
             Program::Named(name) => Some((name.as_str(), "a built-in agent")),
             _ => None,
         });

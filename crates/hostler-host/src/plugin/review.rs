@@ -148,7 +148,7 @@ impl Context {
                 let hint = format!("run `hostler plugin update {id}`, or remove that one first");
                 return taken(&format!("the plugin from {}", old.source), &hint);
             }
-            Err(_) if self.registry.kind(id).is_some() || id == "hostler" => {
+            Err(_) if self.kinds.get(id).is_some() || id == "hostler" => {
                 return taken(&format!("the built-in `{id}`"), "give it another id");
             }
             Err(_) if count >= MAX_PLUGINS => {

@@ -82,8 +82,8 @@ impl Runner {
         if options.has_parent {
             self.delegates.parent_pid = self.delegates.parent_pid.or(caller.pid);
         }
-        let (home, registry) = (self.journal.files().home.clone(), self.registry.clone());
-        let context = Context { home, registry, config_file, env };
+        let (home, kinds) = (self.journal.files().home.clone(), self.kinds.clone());
+        let context = Context { home, kinds, config_file, env };
         let planner = Planner {
             context,
             options,

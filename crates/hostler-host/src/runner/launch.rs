@@ -15,8 +15,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::Runner;
 use crate::error::{Doing, Result};
 use crate::home::Home;
+use crate::kinds::Kinds;
 use crate::process::{RUNNER_VARIABLE, become_subreaper};
-use crate::registry::Registry;
 use crate::store::ThreadFiles;
 
 /// A program given to `Client::with_runner_program` calls [`runner_main`] when this is its first argument.
@@ -42,9 +42,9 @@ impl Launcher {
     }
 
     /// Returns when the runner listens, or has found that another has the thread.
-    pub(crate) async fn launch(&self, files: &ThreadFiles, registry: &Registry) -> Result<()> {
+    pub(crate) async fn launch(&self, files: &ThreadFiles, kinds: &Kinds) -> Result<()> {
         let Self::Program(program) = self else {
-            if let Some(runner) = Runner::start(files.clone(), registry.clone(), false).await? {
+            if let Some(runner) = Runner::start(files.clone(), kinds.clone(), false).await? {
                 tokio::spawn(runner.run(std::future::pending()));
             }
             return Ok(());
@@ -99,7 +99,7 @@ fn open_trace(files: &ThreadFiles) -> std::io::Result<Stdio> {
 
 /// The whole life of a runner process. Call it first thing in `main`, before any file is opened: it closes them all.
 /// Then it calls `set_up`, which is also the place to install a `tracing` subscriber.
-pub fn runner_main(set_up: impl FnOnce() -> Result<Registry>) -> ExitCode {
+pub fn runner_main(set_up: impl FnOnce() -> Result<Kinds>) -> ExitCode {
     // SAFETY: nothing in this process owns a descriptor above stderr yet. One left open here, such as a pipe of
     // the shell that ran the client, would keep its reader waiting for as long as the runner lives.
     #[expect(unsafe_code)]
@@ -121,7 +121,7 @@ pub fn runner_main(set_up: impl FnOnce() -> Result<Registry>) -> ExitCode {
     }
 }
 
-async fn run_as_process(registry: Registry) -> Result<()> {
+async fn run_as_process(kinds: Kinds) -> Result<()> {
     let arguments: Vec<_> = std::env::args_os().skip(2).collect();
     let [id, state, config] =
         arguments.try_into().map_err(|_| "wrong arguments").doing("start the runner")?;
@@ -134,7 +134,7 @@ async fn run_as_process(registry: Registry) -> Result<()> {
         (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
     let mut child_died = listen(SignalKind::child())?;
 
-    let Some(runner) = Runner::start(files, registry, true).await? else { return Ok(()) };
+    let Some(runner) = Runner::start(files, kinds, true).await? else { return Ok(()) };
     let null = OpenOptions::new().write(true).open("/dev/null").doing("close stdout")?;
     rustix::stdio::dup2_stdout(null.file()).doing("close stdout")?;
     let family = runner.family.clone();

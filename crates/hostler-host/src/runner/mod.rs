@@ -47,9 +47,9 @@ use self::tools::Asked;
 use self::turns::{Terms, Turn};
 use crate::assembler::Assembler;
 use crate::error::{Doing, Result, blocking, stranded};
+use crate::kinds::Kinds;
 use crate::process::Family;
 use crate::recovery;
-use crate::registry::Registry;
 use crate::store::{Journal, Lock, Receipt, ThreadFiles};
 use crate::wire::{Order, Response};
 
@@ -61,7 +61,7 @@ const LOCK_WAIT: Duration = Duration::from_millis(200);
 type Responder = oneshot::Sender<Response>;
 
 struct Runner {
-    registry: Registry,
+    kinds: Kinds,
     journal: Journal,
     assembler: Assembler,
     spans: Spans,
@@ -92,11 +92,7 @@ struct Runner {
 
 impl Runner {
     /// Takes the thread and listens on its socket. `None` if another has it.
-    async fn start(
-        files: ThreadFiles,
-        registry: Registry,
-        is_own_process: bool,
-    ) -> Result<Option<Self>> {
+    async fn start(files: ThreadFiles, kinds: Kinds, is_own_process: bool) -> Result<Option<Self>> {
         let began = Instant::now();
         let lock = loop {
             match Lock::try_take(&files)? {
@@ -117,7 +113,7 @@ impl Runner {
         journal.flush()?;
         Ok(Some(Self {
             assembler: Assembler::new(journal.state().work.clone(), journal.state().next_seq),
-            registry,
+            kinds,
             journal,
             spans,
             server,

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::consent::hex;
 use crate::error::{Doing, Result, mistake};
 use crate::home::Home;
+use crate::kinds::is_provider_name;
 use crate::plan::Context;
-use crate::registry::is_provider_name;
 use crate::store::state_file;
 
 const MAX_VALUE_BYTES: usize = 64 << 10;

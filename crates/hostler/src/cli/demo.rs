@@ -51,8 +51,7 @@ pub(super) async fn demo(context: &mut Context) -> Result<Exit> {
         .map_err(failed)?;
     env.set("HOSTLER_HOME", home.to_string_lossy());
     let program = std::env::current_exe().map_err(failed)?;
-    context.client =
-        Client::in_environment(hostler::registry()?, env)?.with_runner_program(program);
+    context.client = Client::in_environment(hostler::kinds()?, env)?.with_runner_program(program);
     let client = context.client.clone();
 
     context.screen.say(&Line::plain(OPENING));

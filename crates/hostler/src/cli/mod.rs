@@ -104,7 +104,7 @@ fn execute(cli: Cli) -> Result<Exit> {
 fn client(config_file: Option<PathBuf>) -> Result<Client> {
     let program = std::env::current_exe()
         .map_err(|error| Stop::could_not("find hostler's own program", &error))?;
-    let client = Client::new(hostler::registry()?)?.with_runner_program(program);
+    let client = Client::new(hostler::kinds()?)?.with_runner_program(program);
     Ok(config_file.into_iter().fold(client, Client::with_config_file))
 }
 

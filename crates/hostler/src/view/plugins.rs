@@ -1,6 +1,6 @@
 //! Plugins, and what one would receive.
 
-use hostler::PluginReview;
+use hostler_host::PluginReview;
 use hostler_protocol::{PluginInfo, PluginSetting};
 
 use super::Line;

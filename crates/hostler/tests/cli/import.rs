@@ -10,7 +10,7 @@ use hostler::provider::{
     Command, Declaration, ItemReport, Link, Program, Provider, Query, Report, SessionFuture,
     SessionInfo, SessionSetup, TurnEnd,
 };
-use hostler::{Client, Registry, TurnOptions};
+use hostler::{Client, Kinds, TurnOptions};
 use rustix::process::Signal;
 
 use crate::support::{World, eventually, is_alive, signal};
@@ -71,12 +71,10 @@ fn words(kind: ItemKind, text: &str) -> Report {
 /// Its one session has these `turns`, and works in the world's `folder`.
 fn archive(world: &World, folder: &str, mut turns: Vec<Report>) -> Client {
     turns.push(Report::Transcript(PastSession::new("s", world.path(folder).to_str().unwrap())));
-    let mut registry = Registry::default();
-    registry
-        .register("archive", Archive { transcript: turns.into(), ..Archive::default() })
-        .unwrap();
+    let mut kinds = Kinds::default();
+    kinds.register("archive", Archive { transcript: turns.into(), ..Archive::default() }).unwrap();
     let env = [("HOSTLER_HOME", world.path("state").to_str().unwrap())].into_iter().collect();
-    Client::in_environment(registry, env).unwrap()
+    Client::in_environment(kinds, env).unwrap()
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use hostler::provider::{
     Command, Declaration, Link, Program, Provider, SessionFuture, SessionInfo, SessionSetup, Text,
     TurnEnd,
 };
-use hostler::{Accepted, Client, Registry, TurnOptions};
+use hostler::{Accepted, Client, Kinds, TurnOptions};
 
 use crate::fake;
 use crate::support::{HOSTLER, Running, World};
@@ -48,10 +48,10 @@ async fn end(client: &Client, accepted: Accepted) -> TurnEnded {
 #[tokio::test]
 async fn a_provider_of_the_callers_own_runs_in_process_and_may_panic() {
     let world = World::with_config("");
-    let mut registry = Registry::default();
-    registry.register("echo", Echo).unwrap();
+    let mut kinds = Kinds::default();
+    kinds.register("echo", Echo).unwrap();
     let client = Client::in_environment(
-        registry,
+        kinds,
         [("HOSTLER_HOME", world.path("state").to_str().unwrap())].into_iter().collect(),
     );
     let (client, options) = (client.unwrap(), TurnOptions::default());

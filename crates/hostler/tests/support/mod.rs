@@ -69,7 +69,7 @@ impl World {
     /// The library, with runners as processes.
     pub(crate) fn client(&self) -> hostler::Client {
         let env = self.variables.iter().cloned().collect();
-        let client = hostler::Client::in_environment(hostler::registry().unwrap(), env).unwrap();
+        let client = hostler::Client::in_environment(hostler::kinds().unwrap(), env).unwrap();
         client.with_runner_program(HOSTLER.into())
     }
 

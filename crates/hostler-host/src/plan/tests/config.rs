@@ -203,7 +203,7 @@ fn the_example_in_the_docs_is_valid() {
 fn a_table_changes_only_its_keys_of_a_shipped_profile_unless_it_starts_afresh() {
     let world = |config: &str| {
         let mut world = World::new(config).with(&[("FAR_KEY", SECRET)]);
-        world.context.registry.add_profiles(
+        world.context.kinds.add_profiles(
             "[providers.far]
              extends = 'alpha'
              base_url = 'https://far.test'

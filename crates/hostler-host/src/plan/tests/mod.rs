@@ -67,13 +67,13 @@ impl World {
             Declaration::new("any", Capabilities::default().with_modes(modes), Program::Configured);
         let mut beta = agent("beta");
         beta.capabilities.folder_trust = false;
-        let mut registry = Registry::default();
+        let mut kinds = Kinds::default();
         for declaration in [agent("alpha"), beta, any] {
-            registry.register(&declaration.label.clone(), Fake(declaration)).unwrap();
+            kinds.register(&declaration.label.clone(), Fake(declaration)).unwrap();
         }
         let env = [("HOME", root.clone()), ("PATH", root.join("bin"))];
         let env = env.into_iter().map(|(name, path)| (name, path.display().to_string())).collect();
-        let context = Context { home: Home::at(&root.join("h")), registry, config_file: None, env };
+        let context = Context { home: Home::at(&root.join("h")), kinds, config_file: None, env };
         let world = Self { root, context, _folder: folder };
         world.write("h/config.toml", config);
         world.write("w/.git/HEAD", "");
@@ -141,7 +141,7 @@ fn assert_fails<T>(result: Result<T>, category: ErrorCategory, words: &[&str]) {
 
 #[test]
 fn registration_refuses_taken_names_and_contradictions() {
-    let mut registry = World::new("").context.registry;
+    let mut kinds = World::new("").context.kinds;
     for (name, declaration, words) in [
         ("alpha", agent("a"), ["`alpha`", "taken"]),
         ("a:b", agent("a"), ["`a:b`", "name"]),
@@ -153,6 +153,6 @@ fn registration_refuses_taken_names_and_contradictions() {
             ["`variables`", "`key_variables`"],
         ),
     ] {
-        assert_fails(registry.register(name, Fake(declaration)), ErrorCategory::Config, &words);
+        assert_fails(kinds.register(name, Fake(declaration)), ErrorCategory::Config, &words);
     }
 }

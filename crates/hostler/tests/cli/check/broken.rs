@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hostler::provider::{Engine, Provider};
-use hostler::{Client, Registry};
+use hostler::{Client, Kinds};
 use hostler_check::{Bench, Recording, Results, Selection, Verdict};
 use hostler_host::specimen::Specimen;
 
@@ -35,11 +35,11 @@ const PROGRAMS: [(&str, &str); 3] = [
 ];
 
 fn check(provider: impl Provider, rules: &[&str], seconds: u64) -> (Results, Recording) {
-    let (world, mut registry) = (World::with_config(""), Registry::default());
-    registry.register("it", provider).unwrap();
+    let (world, mut kinds) = (World::with_config(""), Kinds::default());
+    kinds.register("it", provider).unwrap();
     let home = world.path("state").to_str().unwrap().to_owned();
     let env = [("HOSTLER_HOME", home.as_str()), ("PATH", "/usr/bin:/bin")].into_iter().collect();
-    let specimen = Specimen::find(&Client::in_environment(registry, env).unwrap(), "it").unwrap();
+    let specimen = Specimen::find(&Client::in_environment(kinds, env).unwrap(), "it").unwrap();
     let rules = Selection::of(rules.iter().map(|name| (*name).to_owned()).collect()).unwrap();
     let patience = Duration::from_secs(seconds);
     let bench = Bench { specimen: &specimen, rules: &rules, patience, own_model: false };

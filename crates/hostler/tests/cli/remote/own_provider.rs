@@ -8,7 +8,7 @@ use hostler::provider::{
     Command, Declaration, Link, Program, Provider, Report, Resume, SessionFuture, SessionInfo,
     SessionSetup, Text, TurnEnd,
 };
-use hostler::{Client, Registry, Step, TurnOptions};
+use hostler::{Client, Kinds, Step, TurnOptions};
 use serde_json::{Value, json};
 
 use crate::support::World;
@@ -57,12 +57,11 @@ impl Provider for Frail {
 #[tokio::test]
 async fn a_session_that_dies_is_followed_by_another_while_its_state_is_fit_and_moves_on() {
     let world = World::with_config("[providers.frail]\nkey = { env = \"KEY\" }");
-    let mut registry = Registry::default();
-    registry.register("frail", Frail(able())).unwrap();
+    let mut kinds = Kinds::default();
+    kinds.register("frail", Frail(able())).unwrap();
     let home = world.path("state");
     let env = [("HOSTLER_HOME", home.to_str().unwrap()), ("KEY", KEY)].into_iter().collect();
-    let (client, options) =
-        (Client::in_environment(registry, env).unwrap(), TurnOptions::default());
+    let (client, options) = (Client::in_environment(kinds, env).unwrap(), TurnOptions::default());
     for (fault, outcome, text, is_unfit) in [
         ("none", Outcome::Completed, "012345", false),
         ("stuck", Outcome::Failed, "0111", false),
@@ -96,7 +95,7 @@ fn a_declaration_cannot_have_what_it_lacks() {
         (able().with_lacks([Lack::from("fodler")]), ["`fodler`", "folder"]),
         (able().with_resume(false), ["`rejoin`", "`resume`"]),
     ] {
-        let refusal = Registry::default().register("frail", Frail(capabilities)).unwrap_err();
+        let refusal = Kinds::default().register("frail", Frail(capabilities)).unwrap_err();
         assert!(parts.iter().all(|part| refusal.message.contains(part)), "{refusal}");
     }
 }

@@ -9,7 +9,7 @@ use hostler::provider::{
     Command, Declaration, Engine, Link, Provider, Reply, Report, SessionFuture, SessionInfo,
     SessionSetup, Text, TurnEnd,
 };
-use hostler::{Client, Registry, TurnOptions};
+use hostler::{Client, Kinds, TurnOptions};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
@@ -54,12 +54,12 @@ impl Puppet {
     pub(super) fn start() -> Self {
         let world = World::with_config(CONFIG);
         let ((heard, commands), (reports, told)) = (mpsc::channel(), unbounded_channel());
-        let mut registry = Registry::default();
-        registry.register(KIND, Strings(heard, Mutex::new(Some(told)))).unwrap();
+        let mut kinds = Kinds::default();
+        kinds.register(KIND, Strings(heard, Mutex::new(Some(told)))).unwrap();
         let (state, home, work) = (world.path("state"), world.path("home"), world.path("work"));
         let env = [("HOSTLER_HOME", state.to_str().unwrap()), ("HOME", home.to_str().unwrap())];
         let env = env.into_iter().chain([("PATH", "/usr/bin:/bin")]).collect();
-        let client = Client::in_environment(registry, env).unwrap();
+        let client = Client::in_environment(kinds, env).unwrap();
         let (stop, stopped) = oneshot::channel();
         let runner = std::thread::spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -15,7 +15,7 @@ use hostler::provider::{
     Catalog, Command, Declaration, Environment, Identity, Link, Program, Provider, Report,
     SessionFuture, SessionInfo, SessionSetup, SignIn, TurnEnd,
 };
-use hostler::{Client, Lookup, Registry, TurnOptions};
+use hostler::{Client, Kinds, Lookup, TurnOptions};
 use hostler_host::ChoreKind;
 
 use super::*;
@@ -109,15 +109,15 @@ impl Stage {
     }
 
     fn client(&self) -> Client {
-        let mut registry = Registry::default();
-        registry.register("tool", self.tool.clone()).unwrap();
+        let mut kinds = Kinds::default();
+        kinds.register("tool", self.tool.clone()).unwrap();
         let folders = [("HOSTLER_HOME", "state"), ("HOME", "home"), ("PATH", "bin")];
         let mut env: Environment = folders
             .into_iter()
             .map(|(name, path)| (name, self.world.path(path).display().to_string()))
             .collect();
         env.set("TOOL_KEY", KEY);
-        Client::in_environment(registry, env).unwrap()
+        Client::in_environment(kinds, env).unwrap()
     }
 
     fn answers(&self, report: Report) {

@@ -10,8 +10,8 @@ use crate::error::{Result, mistake};
 
 /// Kinds of provider. One that needs no `command` is also a built-in provider of that name.
 #[derive(Clone, Default)]
-pub struct Registry {
-    kinds: Vec<Arc<Kind>>,
+pub struct Kinds {
+    all: Vec<Arc<Kind>>,
     profiles: Vec<Arc<str>>,
 }
 
@@ -34,7 +34,7 @@ impl Kind {
     }
 }
 
-impl Registry {
+impl Kinds {
     /// The default provider is the first ready one, in the order of registration.
     pub fn register(&mut self, kind: &str, provider: impl Provider) -> Result<()> {
         let refuse = |problem: &str, hint: &str| {
@@ -43,11 +43,11 @@ impl Registry {
         if !is_provider_name(kind) {
             return refuse("that is no valid name", NAME_HINT);
         }
-        if self.kind(kind).is_some() {
+        if self.get(kind).is_some() {
             return refuse("the name is taken", "choose another name");
         }
         match Kind::new(kind, Arc::new(provider)) {
-            Ok(kind) => self.kinds.push(Arc::new(kind)),
+            Ok(kind) => self.all.push(Arc::new(kind)),
             Err(problem) => return refuse(&problem, "correct the provider's declaration"),
         }
         Ok(())
@@ -64,12 +64,12 @@ impl Registry {
         self.profiles.iter().map(|text| &**text)
     }
 
-    pub(crate) fn kind(&self, name: &str) -> Option<&Arc<Kind>> {
-        self.kinds().find(|kind| kind.name == name)
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<Kind>> {
+        self.iter().find(|kind| kind.name == name)
     }
 
-    pub(crate) fn kinds(&self) -> impl Iterator<Item = &Arc<Kind>> + Clone {
-        self.kinds.iter()
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<Kind>> + Clone {
+        self.all.iter()
     }
 }
 
