@@ -18,6 +18,6 @@ jobs:
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
       # The real agents run in namespaces of their own, which Ubuntu otherwise keeps for root.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: scripts/test
+      - run: scripts/test --full
         # A login shell has micromamba on its PATH.
         shell: bash -el {0}
