@@ -78,6 +78,8 @@ test("to-dos are listed, and a sub-agent's steps are nested under it", async () 
   await page.locator(".todos .in_progress", { hasText: "Count" }).waitFor();
   await button(page, /Look around/).click();
   await page.locator(".nested .message", { hasText: "Found two." }).waitFor();
+  await button(page, /Look around/).click();
+  await page.locator(".nested").waitFor({ state: "detached" });
 });
 
 test("a stop ends the running turn, and the queued one follows", async () => {

@@ -4,7 +4,7 @@ import { Scene } from "./scene.ts";
 
 const ITEMS = 10_000;
 const OPENINGS = 5;
-const FRAMES = 1200;
+const FRAMES = 600;
 const PIXELS_A_FRAME = 60;
 
 const STEPS = [
@@ -43,22 +43,39 @@ function scroll(page: Page): Promise<number[]> {
   );
 }
 
+/** A result, and the processor time of the page's main thread, which other programs hardly change. */
+async function costed<T>(page: Page, work: () => Promise<T>): Promise<[T, number]> {
+  const tools = await page.context().newCDPSession(page);
+  await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+  const result = await work();
+  const { metrics } = await tools.send("Performance.getMetrics");
+  await tools.detach();
+  return [result, 1000 * (metrics.find((it) => it.name === "TaskDuration")?.value ?? Number.NaN)];
+}
+
 const scene = new Scene();
 await scene.start();
 try {
   const page = await scene.open();
-  for (const turns of [100, 1]) {
+  // The short thread shows what any opening costs.
+  for (const [turns, length] of [
+    [1, 10],
+    [100, ITEMS / 100],
+    [1, ITEMS],
+  ] as const) {
     const { id } = await scene.api.createThread({ provider: "mock" });
-    const steps = Array.from(
-      { length: ITEMS / turns - 2 },
-      (_, step) => STEPS[(step + 1) % STEPS.length],
-    );
+    const steps = Array.from({ length: length - 2 }, (_, step) => STEPS[(step + 1) % STEPS.length]);
     const script = `${steps.slice(1).join(" ")} [[think Done.]] [[say The end.]]`;
     for (let turn = 0; turn < turns; turn++) await scene.turn(id, script);
     const openings: number[] = [];
-    while (openings.length < OPENINGS)
-      openings.push(await open(page, `${scene.url}/#/threads/${id}`));
-    const frames = await scroll(page);
+    const costs: number[] = [];
+    while (openings.length < OPENINGS) {
+      const [time, cost] = await costed(page, () => open(page, `${scene.url}/#/threads/${id}`));
+      openings.push(time);
+      costs.push(cost);
+    }
+    const [frames, scrolling] =
+      length * turns < ITEMS ? [[], 0] : await costed(page, () => scroll(page));
     let [items, cursor]: [number, string | undefined] = [0, undefined];
     do {
       const found = await scene.api.getTimeline(id, { limit: 5000, cursor });
@@ -67,10 +84,17 @@ try {
         .filter((it) => it.type === "item").length;
       cursor = found.next_cursor ?? undefined;
     } while (cursor);
+    const ms = (figures: number[], share: number) => at(figures, share).toFixed(0);
+    console.log(`${items} items in ${turns} turns`);
     console.log(
-      `${items} items in ${turns} turns: opens in ${at(openings, 0.5).toFixed(0)} ms (slowest ${at(openings, 1).toFixed(0)});`,
-      `frames take ${[0.5, 0.95, 0.99].map((share) => at(frames, share).toFixed(0)).join(", ")} ms (median, p95, p99)`,
+      `  opens in ${ms(openings, 0.5)} ms (slowest ${ms(openings, 1)}), with ${ms(costs, 0.5)} ms of the main thread`,
     );
+    if (frames.length > 0) {
+      const times = `${ms(frames, 0.5)} ms (p95 ${ms(frames, 0.95)}, p99 ${ms(frames, 0.99)})`;
+      console.log(
+        `  a frame takes ${times}, with ${(scrolling / FRAMES).toFixed(1)} ms of the main thread`,
+      );
+    }
     if (at(openings, 0.5) >= 1000) process.exitCode = 1;
   }
 } finally {

@@ -200,6 +200,11 @@ test("a plugin's gauges, action, options, items and form are drawn from their de
 
   const { id } = await scene.api.createThread({ provider: "desk", model_options: { stray: "1" } });
   await scene.visit(page, `threads/${id}`);
+  // A change that is slow to arrive must not undo a later one.
+  await page.route(`**/v1/threads/${id}`, async (route) => {
+    if (route.request().postData()?.includes("thorough")) await setTimeout(500);
+    await route.continue();
+  });
   await button(page.locator(".pins"), "Rush").click();
   await pick(page, "Style", "thorough");
   await button(page, "Settings").click();

@@ -8,7 +8,7 @@ import { ModeChooser, ModelChooser, ProviderChooser } from "./Choosers.tsx";
 import { type Draft, draftOf, newDraft, sendDraft } from "./draft.ts";
 import { PinnedOptions } from "./Options.tsx";
 import { SettingsPanel } from "./SettingsPanel.tsx";
-import type { Settings } from "./settings.ts";
+import { allSaved, type Settings } from "./settings.ts";
 
 type Props = { settings: Settings } & (
   | { thread: Thread; onStop: () => Promise<void>; onSent: () => void }
@@ -49,6 +49,7 @@ export function Composer(props: Props) {
     !isEmpty &&
     sending.run(async () => {
       const sent = draft.peek();
+      await allSaved();
       try {
         if (props.thread)
           await sendDraft(props.thread.id, sent, { ...settings.unsent, if_busy: how });

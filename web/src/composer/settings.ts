@@ -79,6 +79,13 @@ function plainOption(id: string): OptionInfo {
   return { id, label: id, kind: "text", tone: "neutral", placement: "settings", pinned: false };
 }
 
+let saving = Promise.resolve();
+
+/** Changes go one at a time, and a prompt after them, since requests can overtake each other. */
+export function allSaved(): Promise<void> {
+  return saving;
+}
+
 /** An idle thread takes a change at once. A busy one takes it with the next turn. */
 export function useThreadSettings(thread: Thread): Settings {
   const [unsent, setUnsent] = useState<Choices>({});
@@ -92,7 +99,9 @@ export function useThreadSettings(thread: Thread): Settings {
     const all = merged(unsent, choices);
     setUnsent(all);
     if (thread.status !== "idle") return;
-    attempt(async () => {
+    const earlier = saving;
+    saving = attempt(async () => {
+      await earlier;
       try {
         remember(await api().updateThread(thread.id, all));
       } finally {
