@@ -233,7 +233,7 @@ test("a plugin's gauges, action, options, items and form are drawn from their de
   await hasStatus(page, "Done");
   assert.deepEqual(JSON.parse(await page.locator(".message").innerText()), {
     values: { owner: "payments", priority: "low", hours: 3, notify: true },
-    options: { style: "brief", rush: "true", warmth: "7" },
+    options: { rush: "true", warmth: "7" },
   });
 
   await scene.run("plugin", "remove", "desk");
