@@ -5,7 +5,10 @@ use crate::{agents, examples};
 
 /// `not_run` has each rule, or whole group, that cannot run on it, so that none drops out unseen.
 fn passes(stage: &Stage, not_run: &str) {
-    stage.hostler(&["check", "--json", stage.agent.name]).passes_all_but(not_run);
+    let mut check = stage.spawn(&["check", "--json", stage.agent.name]);
+    // It is silent until its end, and limits each of its own waits.
+    check.child.wait().unwrap();
+    check.finish().passes_all_but(not_run);
 }
 
 macro_rules! table {
@@ -19,7 +22,7 @@ macro_rules! table {
     (@stage $name:ident $stage:expr) => { $stage };
 }
 
-const NO_PROGRAM: &str = "remote input output.unknown output.malformed replay secrets.arguments";
+const NO_PROGRAM: &str = "remote input output.unknown output.malformed replay";
 
 table! {
     claude, "remote input";

@@ -34,14 +34,16 @@ impl Output {
         Findings(rules.iter().filter(|rule| rule["verdict"] != "passed").cloned().collect())
     }
 
-    /// No rule failed, and just these rules and groups did not run.
+    /// No rule failed, and just these rules and groups did not run. One with a `?` may have, if its moment came.
     #[track_caller]
     pub(crate) fn passes_all_but(self, not_run: &str) {
         let found = self.unpassed_rules();
-        let named = not_run.split_whitespace().map(str::to_owned).collect();
+        let is_certain = |rule: &&str| !not_run.contains(&format!("{rule}?"));
+        let named = not_run.split_whitespace().map(|it| it.replace('?', "")).collect();
         let expected = hostler_check::Selection::of(named).unwrap();
-        let expected: Vec<_> = expected.rules().map(|rule| rule.name).collect();
-        let is_right = found.names("failed").is_empty() && found.names("not_run") == expected;
+        let expected = expected.rules().map(|rule| rule.name).filter(is_certain);
+        let is_right = found.names("failed").is_empty()
+            && found.names("not_run").into_iter().filter(is_certain).eq(expected);
         assert!(is_right, "{found:?}");
         self.exits(0);
     }

@@ -98,6 +98,7 @@ pub(super) fn new(context: &mut Context, NewArgs { id, template, dir }: NewArgs)
         lines.push(format!("  hostler plugin set {id} api_key"));
     }
     lines.push(format!("  hostler run -p {id} Hello"));
+    lines.push(format!("  hostler check {id}"));
     let lines: Vec<_> = lines.iter().map(|line| Line::plain(line)).collect();
     context.print(&json!({"id": id, "folder": shown, "files": names}), &lines)
 }

@@ -1,7 +1,9 @@
 //! `hostler check`.
 
 mod broken;
+mod examples;
 mod faults;
+mod guide;
 mod parrot;
 mod saboteur;
 
@@ -12,6 +14,20 @@ use rustix::process::Signal;
 
 use crate::support::{HOSTLER, World, eventually, is_alive, signal};
 use crate::{fake, fake_with};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+// The rules that cannot run on each sort of provider.
+const NO_PROGRAM: &str = "remote input output.unknown output.malformed replay";
+const SCRIPTED_AGENT: &str = "identity.fork fork remote usage error";
+const ECHO: &str = "identity.fork fork resume.remembers threads.apart turn.remembers usage \
+                    grammar.items-end grammar.requests cancel.asking cancel.command error approval secrets";
+const INSTANT: &str = "threads.at-once? release.mid-turn? cancel.answering? remote";
+
+fn write_program(world: &World, name: &str, text: &str) {
+    world.write(name, text);
+    std::fs::set_permissions(world.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+}
 
 #[test]
 fn the_scripted_agent_passes_live_and_from_its_recording() {
@@ -110,9 +126,7 @@ fn a_program_that_changes_during_the_check_is_not_started_again() {
     let manifest = "id = 'it'\napi = 1\nprograms.agent.script = 'agent'\n\
                     providers.it = { kind = 'acp', command = ['agent'] }";
     world.write("work/it/hostler-plugin.toml", manifest);
-    world.write("work/it/agent", &script);
-    std::fs::set_permissions(world.path("work/it/agent"), PermissionsExt::from_mode(0o755))
-        .unwrap();
+    write_program(&world, "work/it/agent", &script);
     world.hostler(&["plugin", "add", "it", "--allow-program"]).exits(0);
     let stdout = world.hostler(&["check", "it", "--rule", "identity.resume"]).exits(1).stdout;
     assert!(stdout.contains("not_authorized") && world.read("home/starts") == "\n", "{stdout}");
