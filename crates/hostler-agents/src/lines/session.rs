@@ -89,9 +89,17 @@ impl Session {
     fn note_work(&mut self, out: &mut Output) {
         if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.has_work) {
             (turn.has_work, self.kept.told) = (true, turn.tells);
+            // A cancel that came before the agent had begun may have found nothing to stop.
+            if turn.is_cancelled {
+                self.send_cancel(out);
+            }
             self.open(None, out);
             self.hold(out);
         }
+    }
+
+    fn send_cancel(&self, out: &mut Output) {
+        self.row.send.iter().flat_map(|send| &send.cancel).for_each(|line| out.send(line));
     }
 
     fn hold(&self, out: &mut Output) {
@@ -187,7 +195,7 @@ impl Dialect for Session {
             (Command::Compact(id), _) => self.begin(id, &command, out),
             (Command::Cancel, Some(turn)) if !turn.is_cancelled => {
                 turn.is_cancelled = true;
-                self.row.send.iter().flat_map(|send| &send.cancel).for_each(|line| out.send(line));
+                self.send_cancel(out);
             }
             _ => {}
         }

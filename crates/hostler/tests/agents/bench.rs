@@ -4,8 +4,8 @@ use crate::stage::Stage;
 use crate::{agents, examples};
 
 /// `not_run` has each rule, or whole group, that cannot run on it, so that none drops out unseen.
-fn passes(stage: &Stage, not_run: &str) {
-    let mut check = stage.spawn(&["check", "--json", stage.agent.name]);
+fn passes(stage: &Stage, flags: &[&str], not_run: &str) {
+    let mut check = stage.spawn(&[&["check", "--json", stage.agent.name], flags].concat());
     // It is silent until its end, and limits each of its own waits.
     check.child.wait().unwrap();
     check.finish().passes_all_but(not_run);
@@ -15,7 +15,7 @@ macro_rules! table {
     ($($name:ident $(= $stage:expr)?, $not_run:expr;)+) => {$(
         #[test]
         fn $name() {
-            passes(&table!(@stage $name $($stage)?), $not_run);
+            passes(&table!(@stage $name $($stage)?), &[], $not_run);
         }
     )+};
     (@stage $name:ident) => { Stage::new(agents::$name()) };
@@ -36,8 +36,25 @@ table! {
     messages_streamed, NO_PROGRAM;
     responses_streamed, NO_PROGRAM;
     chat_streamed, NO_PROGRAM;
-    codex_exec = examples::codex_exec(), "";
-    pi_json = examples::pi("pi-json"), "";
+    zfull_codex_exec = examples::codex_exec(), "";
+    zfull_pi_json = examples::pi("pi-json"), "";
     pi_rpc = examples::pi("pi-rpc"), "";
     my_grok = examples::my_grok(), "identity.fork fork remote";
+}
+
+/// All rules would start such an agent some 25 times, and these do 8 times. `examples.rs` has its failures.
+fn passes_with_a_process_per_turn(stage: &Stage) {
+    let rules = "declaration,handshake,identity,resume,turn.completes,turn.text,turn.remembers,prompt,\
+                 usage,grammar,output,replay,cancel.answering,release.mid-turn,secrets,orphans";
+    passes(stage, &["--rule", rules], "identity.fork grammar.requests grammar.stays-up");
+}
+
+#[test]
+fn codex_exec() {
+    passes_with_a_process_per_turn(&examples::codex_exec());
+}
+
+#[test]
+fn pi_json() {
+    passes_with_a_process_per_turn(&examples::pi("pi-json"));
 }

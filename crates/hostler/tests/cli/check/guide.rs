@@ -29,7 +29,8 @@ fn new_user() -> World {
 
 /// Each command must succeed.
 fn follow(world: &World, commands: &str) -> Output {
-    world.write("typed", "made-up-key-0123456789\n");
+    let asks_for_key = commands.contains("api_key");
+    world.write("typed", if asks_for_key { "made-up-key-0123456789\n" } else { "" });
     let mut shell = world.command_of("sh".as_ref(), &["-exc", commands]);
     Running::start(shell.stdin(fs::File::open(world.path("typed")).unwrap())).finish().exits(0)
 }
