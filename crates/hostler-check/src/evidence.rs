@@ -75,7 +75,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub(crate) fn act(&self, step: Step) -> Judgement<Act<'_>> {
-        self.acts().find(|(it, _)| *it == step).map(|(_, act)| act).ok_or_else(|| {
+        self.acts().filter(|(it, _)| *it == step).last().map(|(_, act)| act).ok_or_else(|| {
             let why = self.header.skipped.get(&step).map(String::as_str);
             Miss::NotRun(why.unwrap_or("the recording lacks its step").to_owned())
         })

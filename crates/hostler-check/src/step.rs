@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// Each happens at most once in a check.
+/// Each happens at most once in a check, and again if the provider then asks to be restarted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Step {
@@ -46,6 +46,8 @@ pub(crate) const PREFACE_MARK: &str = "MARK-preface";
 pub(crate) const SECOND_MARK: &str = "MARK-second";
 pub(crate) const FORK_MARK: &str = "MARK-fork";
 pub(crate) const LONG_MARKS: [&str; 2] = ["MARK-head", "MARK-tail"];
+/// An agent may join a prompt that failed to the next, whose script must then stand alone.
+pub(crate) const ANEW: &str = "[[anew]]";
 /// The id of the request that no program knows.
 pub(crate) const STRAY_ID: &str = "hostler-check";
 

@@ -15,7 +15,7 @@ use super::log::Log;
 use super::session::{Heard, deny, new_prompt};
 use super::thread::{Thread, Yard};
 use crate::recording::{Entry, Header};
-use crate::step::{self, FIRST_MARK, FORK_MARK, GREETING, PREFACE_MARK, STRAY_ID, Step};
+use crate::step::{self, ANEW, FIRST_MARK, FORK_MARK, GREETING, PREFACE_MARK, STRAY_ID, Step};
 
 pub(super) struct Script<'a> {
     pub yard: &'a Arc<Yard>,
@@ -71,7 +71,12 @@ impl<'a> Script<'a> {
 
     pub(super) async fn ask(&mut self, thread: &mut Thread, step: Step, prompt: String) {
         if self.takes(step, None) {
-            thread.begin(step).await.turn(prompt).await;
+            let session = thread.begin(step).await;
+            session.turn(prompt.clone()).await;
+            // The host does so too, once.
+            if session.wants_restart {
+                thread.begin(step).await.turn(prompt).await;
+            }
         }
     }
 
@@ -186,7 +191,7 @@ impl<'a> Script<'a> {
             match status {
                 _ if !self.takes(step, obstacle) => {}
                 Some(status) => self.provoke(thread, step, status).await,
-                None => self.ask(thread, step, step::say(&step.word())).await,
+                None => self.ask(thread, step, format!("{ANEW} {}", step::say(&step.word()))).await,
             }
         }
     }
@@ -194,7 +199,7 @@ impl<'a> Script<'a> {
     /// A retry tells the failure's class as well as the turn's end does, and sooner.
     async fn provoke(&mut self, thread: &mut Thread, step: Step, status: u16) {
         let session = thread.begin(step).await;
-        session.prompt(format!("[[status {status}]]"));
+        session.prompt(format!("{ANEW} [[status {status}]]"));
         let is_retry =
             |it: &Report| matches!(it, Report::Notice(notice) if notice.code == NoticeCode::Retry);
         let limit = self.outage_after.unwrap_or(Duration::MAX).min(self.yard.patience);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hostler_host::specimen::{Launcher, Processes, Secrets};
-use hostler_protocol::{ErrorCategory, Failure, RequestKind};
+use hostler_protocol::{ErrorCategory, Failure, Recovery, RequestKind};
 use hostler_provider::{
-    Ask, Children, Command, Link, Prompt, Reply, Report, SessionFuture, SessionSetup,
+    Ask, Children, Command, Link, Prompt, Reply, Report, SessionFuture, SessionSetup, TurnEnd,
 };
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -23,6 +23,7 @@ pub(super) const POLL: Duration = Duration::from_millis(50);
 
 pub(super) struct Session {
     pub log: Log,
+    pub wants_restart: bool,
     commands: mpsc::Sender<Command>,
     heard: mpsc::Receiver<Report>,
     task: JoinSet<()>,
@@ -59,13 +60,24 @@ impl Session {
         let listener = Listener { batches, tell, log: log.clone(), secrets: secrets.clone() };
         task.spawn(listener.run(launcher.run(setup, link)));
         let (is_spent, has_heard_text) = (false, false);
-        Self { log, commands, heard, task, processes, secrets, patience, is_spent, has_heard_text }
+        Self {
+            log,
+            wants_restart: false,
+            commands,
+            heard,
+            task,
+            processes,
+            secrets,
+            patience,
+            is_spent,
+            has_heard_text,
+        }
     }
 
     /// Also forgets what came after the last turn.
     pub(super) fn can_go_on(&mut self) -> bool {
         while self.heard.try_recv().is_ok() {}
-        !self.is_spent && !self.heard.is_closed()
+        !self.is_spent && !self.wants_restart && !self.heard.is_closed()
     }
 
     pub(super) fn send(&self, command: Command) {
@@ -97,6 +109,8 @@ impl Session {
                 self.look_at_arguments();
             }
             self.is_spent |= matches!(report, Report::Lost(_));
+            self.wants_restart |= matches!(&report, Report::TurnEnded(TurnEnd::Failed(failure))
+                if failure.recovery == Some(Recovery::Restart));
             match report {
                 report if is_wanted(&report) => return Heard::Wanted(report.into()),
                 report if is_end(&report) => return Heard::End,

@@ -147,7 +147,9 @@ fn current_step(script: &[Directive], results: usize) -> &[Directive] {
 /// taken for a mistake if it has arguments and is in the `newest` text.
 fn parse(text: &str, newest: bool) -> Result<Vec<Directive>, ScriptError> {
     let mut script = Vec::new();
-    for written in script::scan(text) {
+    let all = script::scan(text);
+    let start = all.iter().rposition(|written| written.verb == "anew").map_or(0, |at| at + 1);
+    for written in all.into_iter().skip(start) {
         let is_meant = newest && !written.argument.is_empty();
         match written.parse(read_directive) {
             Err(error) if error.problem == Problem::Unknown && !is_meant => {}

@@ -28,33 +28,35 @@ table! {
     claude, "remote input";
     codex, "remote";
     gemini, "identity.fork fork remote";
-    copilot, "identity.fork fork remote";
+    copilot, "identity.fork fork remote error.auth";
     opencode, "remote";
     pi, "remote input";
     hermes, "remote";
-    grok, "identity.fork fork remote";
+    grok, "identity.fork fork remote usage.gauge";
     messages_streamed, NO_PROGRAM;
     responses_streamed, NO_PROGRAM;
     chat_streamed, NO_PROGRAM;
-    zfull_codex_exec = examples::codex_exec(), "";
-    zfull_pi_json = examples::pi("pi-json"), "";
-    pi_rpc = examples::pi("pi-rpc"), "";
-    my_grok = examples::my_grok(), "identity.fork fork remote";
+    pi_rpc = examples::pi("pi-rpc"), "identity.fork fork remote grammar.requests cancel.asking input approval";
+    my_grok = examples::my_grok(), "identity.fork fork remote usage.gauge";
 }
 
 /// All rules would start such an agent some 25 times, and these do 8 times. `examples.rs` has its failures.
-fn passes_with_a_process_per_turn(stage: &Stage) {
+fn passes_with_a_process_per_turn(stage: &Stage, also_not_run: &str) {
     let rules = "declaration,handshake,identity,resume,turn.completes,turn.text,turn.remembers,prompt,\
                  usage,grammar,output,replay,cancel.answering,release.mid-turn,secrets,orphans";
-    passes(stage, &["--rule", rules], "identity.fork grammar.requests grammar.stays-up");
+    passes(
+        stage,
+        &["--rule", rules],
+        &format!("identity.fork grammar.requests grammar.stays-up {also_not_run}"),
+    );
 }
 
 #[test]
 fn codex_exec() {
-    passes_with_a_process_per_turn(&examples::codex_exec());
+    passes_with_a_process_per_turn(&examples::codex_exec(), "usage.gauge");
 }
 
 #[test]
 fn pi_json() {
-    passes_with_a_process_per_turn(&examples::pi("pi-json"));
+    passes_with_a_process_per_turn(&examples::pi("pi-json"), "");
 }

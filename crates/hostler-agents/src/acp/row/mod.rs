@@ -87,6 +87,8 @@ pub(super) enum Quirk {
     FailsWithoutUsage,
     /// It attaches any file that a prompt names after an `@`, without asking.
     ReadsMentions,
+    /// Once it has answered a cancel with an error, the process takes no further prompt.
+    StuckAfterFailedCancel,
 }
 
 /// The form of a vendor's own request, and of its answer.

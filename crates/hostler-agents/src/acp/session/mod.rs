@@ -46,6 +46,8 @@ pub(super) struct Session {
     prompted: bool,
     /// The agent has refused the row's `steer` method.
     refuses_steers: bool,
+    /// Only a new process can take another turn.
+    is_stuck: bool,
     /// The names of its slash commands.
     commands: Vec<String>,
     preamble: Preamble,
@@ -148,6 +150,7 @@ impl Session {
             turn: None,
             prompted: false,
             refuses_steers: false,
+            is_stuck: false,
             commands: Vec::new(),
             preamble: Preamble::new(instructions, saved.instructions, saved.denials),
             messages: Messages::default(),

@@ -1,6 +1,8 @@
 //! Takes each turn from its prompt to its end. One turn can be several of the agent's prompts.
 
-use hostler_protocol::{ErrorCategory, Failure, ItemKind, ItemStatus, Notice, NoticeCode};
+use hostler_protocol::{
+    ErrorCategory, Failure, ItemKind, ItemStatus, Notice, NoticeCode, Recovery,
+};
 use hostler_provider::rpc::{self, Payload};
 use hostler_provider::{ItemReport, Output, Prompt, Report, Resume, TurnEnd};
 use serde_json::json;
@@ -23,6 +25,11 @@ impl Session {
             let hint = "use --mode or --allow to let it do more, or say it in plain words";
             let failure = Failure::new(ErrorCategory::Config, message).with_hint(hint.to_owned());
             return out.report(TurnEnd::from(failure));
+        }
+        if self.is_stuck {
+            let message = "the agent takes no further prompt since a turn was cancelled";
+            let failure = Failure::new(ErrorCategory::Crashed, message);
+            return out.report(TurnEnd::from(failure.with_recovery(Recovery::Restart)));
         }
         self.turn = Some(Turn::new(prompt, is_compaction));
         self.handshake.restore_asking();
@@ -181,6 +188,8 @@ impl Session {
             return;
         }
         let (is_cancelling, had_denial) = (turn.is_cancelling(), turn.had_denial);
+        self.is_stuck |=
+            is_cancelling && response.is_err() && self.row.has(Quirk::StuckAfterFailedCancel);
         self.asks.withdraw_all(out);
         let response = response.map(|result| result.parse::<PromptResponse>().unwrap_or_default());
         let tokens = response.as_ref().ok().and_then(PromptResponse::tokens);
