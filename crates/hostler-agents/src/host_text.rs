@@ -1,12 +1,10 @@
 //! The host's own words in a prompt, for an agent that has no field for them.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-/// Tells whether a session already holds a text.
+/// Tells whether a session already holds a text. It is stored, so it is FNV-1a: the standard hasher may change
+/// between releases of Rust.
 pub(crate) fn checksum(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    hasher.finish()
+    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 /// The tag keeps a leading `/` from being a command, and a word joiner keeps `@path` from being a mention. The

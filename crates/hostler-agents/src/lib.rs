@@ -1,29 +1,23 @@
-//! The dialects of the agents that hostler drives. They use only the public SDK, mint no ids and start no process.
+//! The dialects of the agents that hostler drives. They use only the SDK, mint no ids and start no process.
 
 mod acp;
-pub use acp::Acp;
-
 mod base_url;
-
 mod bridge;
-pub use bridge::Bridge;
-
 mod claude;
-pub use claude::Claude;
-
 mod codex;
-pub use codex::Codex;
-
 mod host_text;
 mod import;
-
+mod lenient;
 mod lines;
-pub use lines::Lines;
-
 mod pi;
-pub use pi::Pi;
-
 mod remote;
-pub use remote::Remote;
 mod row;
 mod shell;
+
+pub use acp::Acp;
+pub use bridge::Bridge;
+pub use claude::Claude;
+pub use codex::Codex;
+pub use lines::Lines;
+pub use pi::Pi;
+pub use remote::Remote;

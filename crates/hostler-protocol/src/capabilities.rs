@@ -142,14 +142,17 @@ impl Capabilities {
         self
     }
 
+    /// Natively or by emulation.
     pub fn has(&self, control: &Control) -> bool {
         self.controls.contains_key(control)
     }
 
+    /// Whether it says that it goes without this.
     pub fn lacks(&self, what: &Lack) -> bool {
         self.lacks.contains(what)
     }
 
+    /// Whether it has the control by the agent's own means.
     pub fn is_native(&self, control: &Control) -> bool {
         self.controls.get(control) == Some(&Support::Native)
     }

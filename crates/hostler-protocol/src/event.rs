@@ -226,6 +226,7 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// Sets [`error`](Self::error).
     #[must_use]
     pub fn with_error(mut self, error: Failure) -> Self {
         self.error = Some(error.into());

@@ -9,10 +9,12 @@ macro_rules! id {
         pub struct $name(String);
 
         impl $name {
+            /// Takes any text. Whether it names something shows when it is used.
             pub fn new(id: impl Into<String>) -> Self {
                 Self(id.into())
             }
 
+            /// Its text, as on the wire.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

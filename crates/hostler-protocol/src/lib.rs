@@ -1,6 +1,23 @@
 //! The events, items, requests and errors of hostler's contract. This crate does no IO.
 //!
-//! Every enum is open: a name or event type from a newer hostler is kept as it came, and written back the same.
+//! | Subject | Types |
+//! |---|---|
+//! | A conversation in a folder | [`Thread`], [`ThreadSettings`] |
+//! | Its history | [`Event`], whose [`EventBody`] says what happened, such as [`SessionStarted`] or [`TurnEnded`] |
+//! | The rows of a turn | [`Item`], with its [`FileChange`]s or [`Todo`]s |
+//! | What waits for a person | [`Request`], with its [`Action`] or [`Question`]s |
+//! | How that ended | [`RequestClosed`], with the [`Answer`] and the [`Decider`] who gave it |
+//! | What went wrong | [`Failure`] |
+//! | What was used | [`Usage`], [`Cost`] |
+//! | Providers | [`ProviderInfo`], [`Capabilities`], [`ModelList`], and a [`Diagnosis`] of [`Check`]s |
+//! | Plugins | [`PluginInfo`], with its [`PluginSetting`]s, [`PluginProgram`]s and [`PluginProblem`]s |
+//! | The other bodies of the HTTP API | [`api`] |
+//!
+//! # Later versions
+//!
+//! They add fields and variants, so build values with their constructors. Every enum that hostler sends is open: a
+//! name or event type from a newer hostler is kept as `Other`, and written back the same. Hidden items are
+//! hostler's own, and may change in any version.
 
 #[macro_use]
 mod macros;

@@ -8,7 +8,8 @@ macro_rules! open_enum {
         #[non_exhaustive]
         pub enum $name {
             $($(#[$variant_doc])* $variant,)+
-            /// A name that this version does not know.
+            /// A name that this version does not know. A later one may, so make values with `From`, and compare
+            /// such a name by `as_str`.
             Other(String),
         }
 

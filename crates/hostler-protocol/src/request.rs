@@ -132,6 +132,7 @@ pub struct Action {
 }
 
 impl Action {
+    /// Running a shell line. Give all of it, since rules go by it.
     pub fn command(command: impl Into<String>, cwd: Option<String>) -> Self {
         Self { command: Some(command.into()), cwd, ..Self::on(ActionKind::Command, Vec::new()) }
     }
@@ -141,10 +142,12 @@ impl Action {
         Self::on(ActionKind::Edit, paths)
     }
 
+    /// Reading these files.
     pub fn read(paths: Vec<String>) -> Self {
         Self::on(ActionKind::Read, paths)
     }
 
+    /// Reading whatever lies under these folders.
     pub fn search(paths: Vec<String>) -> Self {
         Self::on(ActionKind::Search, paths)
     }

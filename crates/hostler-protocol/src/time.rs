@@ -15,6 +15,7 @@ impl Timestamp {
         jiff::Timestamp::from_millisecond(millis).ok().map(Self)
     }
 
+    /// Milliseconds since 1970.
     pub fn unix_millis(self) -> i64 {
         self.0.as_millisecond()
     }

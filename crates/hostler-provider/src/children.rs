@@ -22,6 +22,7 @@ impl Children {
         Ok(Child { stdin, stdout, stderr, inner, pid, children: self.clone() })
     }
 
+    #[doc(hidden)]
     pub fn contains(&self, pid: u32) -> bool {
         self.lock().contains(&pid)
     }
@@ -43,6 +44,7 @@ pub struct Child {
 }
 
 impl Child {
+    /// Also the id of its group.
     pub fn pid(&self) -> u32 {
         self.pid
     }

@@ -64,6 +64,7 @@ pub struct Image {
     pub base64: String,
 }
 
+/// The host's answer to an [`Ask`](crate::Ask).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

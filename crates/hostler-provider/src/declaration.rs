@@ -129,6 +129,7 @@ pub struct Identity {
     pub minimum_for: Vec<(Control, String)>,
 }
 
+/// A list of models that ships with a provider.
 #[derive(Clone, Debug, PartialEq, new)]
 #[non_exhaustive]
 pub struct Catalog {

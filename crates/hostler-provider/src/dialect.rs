@@ -9,6 +9,7 @@ use crate::{BadRow, Command, Declaration, Environment, Report, SessionSetup, Sig
 
 /// An agent program. [`Engine`](crate::Engine) makes a provider of it.
 pub trait Agent: Send + Sync + 'static {
+    /// It is asked for often, so it must be quick.
     fn declaration(&self) -> Declaration;
 
     /// Judged from this environment and its files, without starting the agent.
@@ -66,8 +67,10 @@ pub struct Launch {
 ///
 /// `start` is called first and `handle_exit` last; the others come in any order between them.
 pub trait Dialect: Send {
+    /// The program has started. Send any greeting.
     fn start(&mut self, out: &mut Output);
 
+    /// The first may come before the program has said anything.
     fn handle_command(&mut self, command: Command, out: &mut Output);
 
     /// `frame` is one line, with bad UTF-8 and lone surrogates replaced.
@@ -143,6 +146,7 @@ impl Output {
         }
     }
 
+    /// Tells the host. Reports reach it in this order.
     pub fn report(&mut self, report: impl Into<Report>) {
         self.reports.push(report.into());
     }

@@ -20,19 +20,20 @@ pub struct Driver {
 }
 
 impl Driver {
+    /// Calls the dialect's `start`, at the time zero.
     pub fn start(mut dialect: Box<dyn Dialect>) -> Self {
         let mut out = Output::default();
         dialect.start(&mut out);
         Self { dialect, framer: Framer::new(MAX_FRAME_BYTES), out }
     }
 
-    #[doc(hidden)]
-    pub fn tapped(mut self, tap: Option<Arc<dyn Tap>>, setup: &SessionSetup) -> Self {
+    pub(crate) fn tapped(mut self, tap: Option<Arc<dyn Tap>>, setup: &SessionSetup) -> Self {
         self.out.tap = tap;
         note(&self.out, Traffic::Started(setup));
         self
     }
 
+    /// Takes a command of the host.
     pub fn handle_command(&mut self, now: Duration, command: Command) {
         self.out.now = now;
         note(&self.out, Traffic::Command(&command));
@@ -54,6 +55,7 @@ impl Driver {
         }
     }
 
+    /// Takes the end of the program, which also ends a last line that has no newline.
     pub fn handle_exit(&mut self, now: Duration, exit: &Exit) {
         self.out.now = now;
         self.framer.finish(|frame| deliver(frame, self.dialect.as_mut(), &mut self.out));
@@ -74,6 +76,7 @@ impl Driver {
         std::mem::take(&mut self.out.bytes)
     }
 
+    /// What the dialect has reported since the last call.
     pub fn take_reports(&mut self) -> Vec<Report> {
         std::mem::take(&mut self.out.reports)
     }

@@ -12,6 +12,7 @@ pub type SessionFuture = Pin<Box<dyn Future<Output = Result<(), Box<Failure>>> +
 
 /// A way to get answers.
 pub trait Provider: Send + Sync + 'static {
+    /// It is asked for often, so it must be quick.
     fn declaration(&self) -> Declaration;
 
     /// Judged from this environment and its files, without starting the agent.
@@ -29,6 +30,8 @@ pub trait Provider: Send + Sync + 'static {
         None
     }
 
+    /// Runs one session, or answers the setup's query. Several may run at once. The future shares its thread with the
+    /// host, so it must not block, and it may be dropped at any await.
     fn run(&self, setup: SessionSetup, link: Link) -> SessionFuture;
 }
 

@@ -80,6 +80,7 @@ pub enum Report {
     QueryFailed(Box<Failure>),
 }
 
+/// What is known of a session once it has [opened](Report::Opened).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, new, Setters)]
 #[setters(prefix = "with_", into)]
 #[non_exhaustive]
@@ -179,6 +180,7 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// Leave to do something.
     pub fn approval(key: impl Into<String>, action: Action) -> Self {
         Self::of(key.into(), RequestKind::Approval).with_action(action)
     }

@@ -28,11 +28,13 @@ impl std::fmt::Display for Id {
 pub struct Payload<'a>(Option<&'a RawValue>);
 
 impl<'a> Payload<'a> {
+    /// Reads it as a `T`, which may borrow from the frame.
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T, NotUnderstood> {
         Ok(serde_json::from_str(self.0.map_or("null", RawValue::get))?)
     }
 }
 
+/// The peer's refusal of a request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -102,6 +104,7 @@ fn send<T: Serialize>(id: Option<&Id>, body: Body<'_, T>, out: &mut Output) {
 }
 
 impl<Call> Peer<Call> {
+    /// Reads one message. A response to no open request is not understood.
     pub fn receive<'a>(&mut self, frame: &'a str) -> Result<Message<'a, Call>, NotUnderstood> {
         let Incoming { id, method, params, result, error } = serde_json::from_str(frame)?;
         Ok(match (id, method) {
@@ -115,6 +118,7 @@ impl<Call> Peer<Call> {
         })
     }
 
+    /// Sends a request. Its response comes back with `call`.
     pub fn call(&mut self, call: Call, method: &str, params: impl Serialize, out: &mut Output) {
         self.last_id += 1;
         self.open.insert(self.last_id, call);
@@ -122,18 +126,22 @@ impl<Call> Peer<Call> {
     }
 }
 
+/// Sends a notification.
 pub fn notify(method: &str, params: impl Serialize, out: &mut Output) {
     send(None, Body::Call { method, params }, out);
 }
 
+/// Answers the peer's request.
 pub fn respond(id: &Id, result: impl Serialize, out: &mut Output) {
     send(Some(id), Body::Result { result }, out);
 }
 
+/// Answers a request whose method is unknown.
 pub fn refuse_method(id: &Id, method: &str, out: &mut Output) {
     refuse(id, METHOD_NOT_FOUND, format!("hostler does not offer {method}"), out);
 }
 
+/// Answers a request whose params could not be read.
 pub fn refuse_params(id: &Id, method: &str, out: &mut Output) {
     refuse(id, INVALID_PARAMS, format!("hostler cannot read the params of {method}"), out);
 }

@@ -163,14 +163,22 @@ pub struct McpServer {
 #[non_exhaustive]
 pub enum McpTransport {
     /// `command` is a program's path, then its arguments.
-    Stdio {
-        command: Vec<String>,
-        env: Environment,
-    },
-    Http {
-        url: String,
-        headers: Environment,
-    },
+    #[non_exhaustive]
+    Stdio { command: Vec<String>, env: Environment },
+    #[non_exhaustive]
+    Http { url: String, headers: Environment },
+}
+
+impl McpTransport {
+    /// A server that is started with `command`, and gets `env` beside the agent's own.
+    pub fn stdio(command: Vec<String>, env: Environment) -> Self {
+        Self::Stdio { command, env }
+    }
+
+    /// A server at `url`, whose every request has `headers`.
+    pub fn http(url: impl Into<String>, headers: Environment) -> Self {
+        Self::Http { url: url.into(), headers }
+    }
 }
 
 /// What a later process needs to go on with a session. It is stored in the log, so it holds no secret.
@@ -190,10 +198,12 @@ pub struct Resume {
 pub struct Secret(String);
 
 impl Secret {
+    /// Wraps a key or token.
     pub fn new(value: impl Into<String>) -> Self {
         Self(value.into())
     }
 
+    /// The value itself, for the one place that it is meant for.
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -222,14 +232,17 @@ impl Environment {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// Replaces any earlier value.
     pub fn set(&mut self, name: impl Into<String>, value: impl Into<String>) {
         self.0.insert(name.into(), value.into());
     }
 
+    /// Does nothing if it is not there.
     pub fn remove(&mut self, name: &str) {
         self.0.remove(name);
     }
 
+    /// By name, empty ones included.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }

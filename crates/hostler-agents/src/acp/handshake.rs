@@ -8,9 +8,9 @@ use hostler_provider::{Output, Query, Report, SessionInfo, SessionSetup};
 use serde_json::{Value, json};
 
 use super::failure::Advice;
-use super::import::Stamp;
 use super::row::{Quirk, Row, Shape};
 use super::settings::Settings;
+use super::stamp::{Comparison, Stamp};
 use super::wire::{Initialized, Modes, SessionOpened};
 use super::{Call, Peer, mcp};
 use crate::row::{Name, merge};
@@ -290,7 +290,9 @@ impl Handshake {
             Step::New => ("session/new", open(None)),
             Step::Resume => ("session/resume", open(stored)),
             Step::Load => ("session/load", open(stored)),
-            Step::Compare => ("session/list", json!({"cwd": self.setup.cwd.to_string_lossy()})),
+            Step::Compare => {
+                ("session/list", json!(self.stamp.as_ref().map(|it| it.request(&self.setup))))
+            }
             Step::Fork => ("session/fork", open(stored)),
             Step::SetModelOption => {
                 ("session/set_config_option", own(model.change(self.model.as_deref())))
@@ -335,10 +337,11 @@ impl Handshake {
                 self.settings.absorb(result.parse().unwrap_or_default());
                 self.settings.model.current = self.model.take();
             }
-            Step::Compare => {
-                let changed = || Setback::Lost("it has changed since its import".to_owned());
-                self.stamp.take_if(|stamp| stamp.holds(&self.setup, result)).ok_or_else(changed)?;
-            }
+            Step::Compare => match self.stamp.as_mut().map(|it| it.compare(&self.setup, result)) {
+                Some(Comparison::Open) => {}
+                Some(Comparison::Same) => self.stamp = None,
+                _ => return Err(Setback::Lost("it has changed since its import".to_owned())),
+            },
             Step::SetThinking => self.thinking = None,
             Step::SetMode => self.mode = None,
             Step::SetAskingOption => drop(self.loosened.pop()),

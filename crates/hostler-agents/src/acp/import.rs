@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use hostler_protocol::{ErrorCategory, Failure, ItemKind, PastSession, Timestamp};
+use hostler_protocol::{ErrorCategory, Failure, ItemKind, PastSession};
 use hostler_provider::rpc::{self, Message, Payload, Peer};
 use hostler_provider::{
     Command, Dialect, MAX_FRAME_BYTES, NotUnderstood, Output, Query, Report, Resume, SessionSetup,
     TurnEnd,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -16,9 +16,10 @@ use super::failure::Advice;
 use super::handshake;
 use super::messages::Messages;
 use super::row::Row;
+use super::stamp::Stamp;
 use super::tool::{News, Source};
 use super::tools::Tools;
-use super::wire::{Chunk, Notification, UpdateTag};
+use super::wire::{Chunk, Notification, SessionPage, StoredSession, UpdateTag};
 use crate::import::{MAX_SESSIONS, unknown_session, wanted, words};
 
 pub(super) struct Reader {
@@ -37,28 +38,6 @@ enum Call {
     /// With those of the pages before.
     List(Vec<PastSession>),
     Load(PastSession),
-}
-
-/// In an imported session's handle. A fork takes all that the session then holds, so it must hold no more.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stamp {
-    imported_as_of: Timestamp,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    sessions: Vec<Listed>,
-    next_cursor: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listed {
-    session_id: String,
-    cwd: String,
-    title: Option<String>,
-    updated_at: Option<Timestamp>,
 }
 
 struct UserMessage {
@@ -82,20 +61,6 @@ struct UserContent {
 #[derive(Deserialize)]
 struct Annotations {
     audience: Option<Vec<String>>,
-}
-
-impl Stamp {
-    pub(super) fn of(setup: &SessionSetup) -> Option<Self> {
-        Self::deserialize(setup.resume.as_ref()?.state.as_ref()?).ok()
-    }
-
-    /// `list` is the answer to `session/list`.
-    pub(super) fn holds(&self, setup: &SessionSetup, list: Payload<'_>) -> bool {
-        let is_same = |it: &Listed| {
-            it.session_id == wanted(setup) && it.updated_at == Some(self.imported_as_of)
-        };
-        list.parse::<Page>().is_ok_and(|page| page.sessions.iter().any(is_same))
-    }
 }
 
 impl Dialect for Reader {
@@ -147,12 +112,16 @@ impl Reader {
             Call::Initialize => self.list(Vec::new(), None, out),
             Call::List(mut sessions) => {
                 let unreadable = "the agent's list of sessions could not be read";
-                let page: Page = (result.parse())
+                let page: SessionPage = (result.parse())
                     .map_err(|_| Failure::new(ErrorCategory::Protocol, unreadable))?;
                 let of_folder = page.sessions.into_iter().filter(|it| self.setup.cwd == *it.cwd);
-                sessions.extend(of_folder.map(|Listed { session_id, cwd, title, updated_at }| {
-                    PastSession::new(session_id, cwd).with_title(title).with_updated_at(updated_at)
-                }));
+                sessions.extend(of_folder.map(
+                    |StoredSession { session_id, cwd, title, updated_at }| {
+                        PastSession::new(session_id, cwd)
+                            .with_title(title)
+                            .with_updated_at(updated_at)
+                    },
+                ));
                 match page.next_cursor.filter(|_| sessions.len() < MAX_SESSIONS) {
                     None if self.setup.query == Some(Query::Sessions) => {
                         out.report(Report::Sessions(sessions));
@@ -164,7 +133,7 @@ impl Reader {
             Call::Load(session) => {
                 self.report_prompt(out);
                 if let Some(imported_as_of) = session.updated_at {
-                    let state = serde_json::to_value(Stamp { imported_as_of }).ok();
+                    let state = serde_json::to_value(Stamp::new(imported_as_of)).ok();
                     out.report(Report::Holds(Resume::new(&session.id).with_state(state)));
                 }
                 self.end_turn(out);
@@ -226,7 +195,11 @@ impl Reader {
     ) {
         let audience = content.annotations.and_then(|it| it.audience);
         let is_own = audience.is_none_or(|all| all.iter().any(|role| role == "user"));
-        let Some(text) = content.text.filter(|_| is_own) else { return };
+        if !is_own || content.text.as_deref() == Some("") {
+            return;
+        }
+        // An image has no text, but a message of nothing else still begins a turn.
+        let text = content.text.unwrap_or_default();
         match self.prompt.as_mut().filter(|prompt| prompt.id == id) {
             Some(prompt) if prompt.text.len() < MAX_FRAME_BYTES => prompt.text.push_str(&text),
             Some(_) => {}
@@ -241,7 +214,8 @@ impl Reader {
     fn report_prompt(&mut self, out: &mut Output) {
         if let Some(prompt) = self.prompt.take() {
             self.is_in_turn = true;
-            out.report(words("prompt", ItemKind::Prompt, prompt.text));
+            let text = if prompt.text.is_empty() { "[attachment]".to_owned() } else { prompt.text };
+            out.report(words("prompt", ItemKind::Prompt, text));
         }
     }
 

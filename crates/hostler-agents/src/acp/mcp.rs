@@ -9,11 +9,11 @@ pub(super) fn params(servers: &[McpServer]) -> Vec<Value> {
         values.iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
     };
     let named = |McpServer { name, transport, .. }: &McpServer| match transport {
-        McpTransport::Stdio { command, env } => {
+        McpTransport::Stdio { command, env, .. } => {
             let (program, args) = command.split_first()?;
             Some(json!({"command": program, "args": args, "env": pairs(env), "name": name}))
         }
-        McpTransport::Http { url, headers } => {
+        McpTransport::Http { url, headers, .. } => {
             Some(json!({"type": "http", "url": url, "headers": pairs(headers), "name": name}))
         }
         _ => None,

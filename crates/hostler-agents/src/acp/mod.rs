@@ -13,6 +13,7 @@ mod requests;
 mod row;
 mod session;
 mod settings;
+mod stamp;
 mod tool;
 mod tools;
 mod turn;

@@ -3,25 +3,19 @@
 
 use std::borrow::Cow;
 
+use hostler_protocol::Timestamp;
 use hostler_provider::rpc::Id;
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-fn or_none<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Option<T>, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(from)?).ok())
-}
-
-fn readable<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Vec<T>, D::Error> {
-    let entries: Vec<Value> = or_none(from)?.unwrap_or_default();
-    Ok(entries.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()).collect())
-}
+use crate::lenient::{or_default, readable};
 
 macro_rules! lenient {
     ($($item:item)+) => {$(
         #[serde_with::apply(
-            Option => #[serde(default, deserialize_with = "or_none")],
+            Option => #[serde(default, deserialize_with = "or_default")],
             Vec => #[serde(default, deserialize_with = "readable")],
         )]
         #[derive(Deserialize)]
@@ -101,6 +95,21 @@ lenient! {
 
     pub(super) struct SlashCommand {
         pub(super) name: String,
+    }
+}
+
+// Stored sessions.
+lenient! {
+    pub(super) struct SessionPage {
+        pub(super) sessions: Vec<StoredSession>,
+        pub(super) next_cursor: Option<String>,
+    }
+
+    pub(super) struct StoredSession {
+        pub(super) session_id: String,
+        pub(super) cwd: String,
+        pub(super) title: Option<String>,
+        pub(super) updated_at: Option<Timestamp>,
     }
 }
 

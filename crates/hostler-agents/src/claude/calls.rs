@@ -268,6 +268,11 @@ impl Calls {
         commands.filter_map(|call| call.task_id.clone()).collect()
     }
 
+    /// For a stored session, in which no background work is seen to end.
+    pub(super) fn forget_open(&mut self) {
+        self.open.clear();
+    }
+
     /// Keeps only background work, and the calls of sub-agents while there is any.
     pub(super) fn end_turn(&mut self) {
         self.last_answer = None;

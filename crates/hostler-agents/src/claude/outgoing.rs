@@ -69,11 +69,11 @@ impl<'a> Request<'a> {
     pub(super) fn set_servers(servers: &'a [McpServer]) -> Self {
         let entry = |server: &'a McpServer| {
             let config = match &server.transport {
-                McpTransport::Stdio { command, env } => {
+                McpTransport::Stdio { command, env, .. } => {
                     let (command, args) = command.split_first()?;
                     Server::Stdio { command, args, env }
                 }
-                McpTransport::Http { url, headers } => Server::Http { url, headers },
+                McpTransport::Http { url, headers, .. } => Server::Http { url, headers },
                 _ => return None,
             };
             Some((server.name.as_str(), config))

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use hostler_provider::Image;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
+
+use crate::lenient::or_default;
 
 /// The first reading of every line. It holds all of a stream event, so that a delta is parsed once.
 #[derive(Deserialize)]
@@ -314,17 +315,12 @@ pub(super) struct TurnResult {
     /// Set on a turn that no prompt began.
     pub origin: Option<Value>,
     pub user_message_uuids: Vec<String>,
-    #[serde(deserialize_with = "or_none")]
+    #[serde(deserialize_with = "or_default")]
     pub usage: Option<Tokens>,
-    #[serde(deserialize_with = "or_none")]
+    #[serde(deserialize_with = "or_default")]
     pub total_cost_usd: Option<f64>,
-    #[serde(deserialize_with = "or_none")]
+    #[serde(deserialize_with = "or_default")]
     pub model_usage_since_last_result: Option<BTreeMap<String, ModelUsage>>,
-}
-
-/// Figures in a new shape must not cost the turn its end.
-fn or_none<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<Option<T>, D::Error> {
-    Ok(T::deserialize(Value::deserialize(from)?).ok())
 }
 
 impl TurnResult {

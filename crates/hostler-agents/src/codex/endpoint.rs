@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hostler_protocol::{ErrorCategory, Failure};
+use hostler_protocol::Failure;
 use serde::Serialize;
 use url::Url;
 
@@ -33,9 +33,7 @@ impl<'a> ModelProvider<'a> {
         key: &'a str,
         retries: Option<u8>,
     ) -> Result<Self, Box<Failure>> {
-        let mut url = Url::parse(base_url).map_err(|error| {
-            Failure::new(ErrorCategory::Config, format!("`base_url` is not a URL: {error}"))
-        })?;
+        let mut url = crate::base_url::parse(base_url)?;
         // Codex joins these again without encoding them.
         let pairs = url.query().unwrap_or_default().split('&').filter_map(|it| it.split_once('='));
         let query_params = pairs.map(|(name, value)| (name.into(), value.into())).collect();

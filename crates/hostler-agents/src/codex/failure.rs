@@ -143,6 +143,10 @@ pub(super) fn of_query(error: &rpc::Error) -> Failure {
     }
 }
 
+pub(super) fn unexplained() -> Failure {
+    Failure::new(ErrorCategory::Unknown, "Codex's turn failed")
+}
+
 pub(super) fn signed_out() -> Failure {
     Failure::new(ErrorCategory::Auth, "Codex is not signed in")
 }

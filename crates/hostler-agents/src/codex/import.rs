@@ -15,7 +15,7 @@ use super::rollout::{Aside, Asides};
 use super::session::Handled;
 use super::threads::Keys;
 use super::wire::{Item, ItemBody, Part, Status, Turn};
-use super::{failure, rows};
+use super::{failure, translate};
 use crate::import::{MAX_SESSIONS, unknown_session, wanted, words};
 
 const THREADS_A_PAGE: usize = 100;
@@ -185,13 +185,14 @@ impl Reader {
             };
             if let ItemBody::UserMessage { content, .. } = body {
                 out.report(words(self.keys.next(), ItemKind::Prompt, own_words(content)));
-            } else if let Some((kind, mut fields)) = rows::row(body, &self.setup) {
+            } else if let Some((kind, mut fields)) = translate::item(body, &self.setup) {
                 if kind == ItemKind::Compaction {
                     fields.text.clone_from(&summary);
                 }
                 // An item that has no status reads as in progress too.
                 let is_cut = status == Status::InProgress && json.get("status").is_some();
-                let status = rows::final_status(if is_cut { Status::Interrupted } else { status });
+                let status =
+                    translate::final_status(if is_cut { Status::Interrupted } else { status });
                 let item = ItemReport::new(self.keys.next(), kind).with_status(status);
                 out.report(item.with_fields(fields));
             }
@@ -206,6 +207,7 @@ impl Reader {
         out.report(match (&turn.error, turn.status) {
             (Some(error), _) => failure::of_turn(error).into(),
             (None, Status::Completed) => TurnEnd::Completed,
+            (None, Status::Failed) => failure::unexplained().into(),
             (None, _) => TurnEnd::Cancelled,
         });
     }

@@ -3,9 +3,9 @@
 use hostler_protocol::{ItemFields, ItemKind, ItemStatus, Notice, NoticeCode, TextField};
 use hostler_provider::{ItemReport, Output, Report};
 
-use super::rows;
 use super::session::{Handled, Session};
 use super::threads::Delegation;
+use super::translate;
 use super::wire::{Delta, Item, ItemBody, ItemEvent, Status, TodoEvent};
 
 impl Session {
@@ -39,12 +39,12 @@ impl Session {
             }
             _ => {}
         }
-        let images = if ended { rows::take_images(&mut body) } else { Vec::new() };
+        let images = if ended { translate::take_images(&mut body) } else { Vec::new() };
         let questions = match &mut body {
             ItemBody::AgentMessage { questions, .. } if is_root && ended => questions.take(),
             _ => None,
         };
-        let Some((kind, mut fields)) = rows::row(body, &self.setup) else { return Ok(()) };
+        let Some((kind, mut fields)) = translate::item(body, &self.setup) else { return Ok(()) };
         if let Some(turn) = self.turn.as_mut().filter(|_| is_root && is_new) {
             turn.steers.needs_answer = false;
             out.set_timer(turn.model_answered());
@@ -66,7 +66,7 @@ impl Session {
             _ if !ended => ItemStatus::Running,
             Status::Failed if item.dying || (is_cancelled && was_killed) => ItemStatus::Cancelled,
             Status::Declined if is_cancelled => ItemStatus::Cancelled,
-            status => rows::final_status(status),
+            status => translate::final_status(status),
         };
         let report = item.report(status).with_parent(parent).with_fields(fields);
         if ended {
@@ -116,7 +116,7 @@ impl Session {
         };
         let field = if kind == ItemKind::Command { TextField::Output } else { TextField::Text };
         if std::mem::replace(&mut item.part, delta.part) != delta.part && item.streamed_bytes > 0 {
-            out.text(&item.key, kind.clone(), field.clone(), rows::PARAGRAPH);
+            out.text(&item.key, kind.clone(), field.clone(), translate::PARAGRAPH);
         }
         item.streamed_bytes = item.streamed_bytes.saturating_add(delta.delta.len());
         out.text(&item.key, kind, field, &delta.delta);
@@ -124,7 +124,7 @@ impl Session {
     }
 
     pub(super) fn on_todos(&mut self, event: &TodoEvent, out: &mut Output) -> Handled {
-        let todos: Vec<_> = event.plan.iter().map(rows::todo).collect();
+        let todos: Vec<_> = event.plan.iter().map(translate::todo).collect();
         let report = ItemReport::new(self.keys.next(), ItemKind::Todos)
             .with_status(ItemStatus::Completed)
             .with_parent(self.threads.get(&event.thread_id)?.parent())

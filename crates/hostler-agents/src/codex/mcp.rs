@@ -72,11 +72,13 @@ pub(super) fn servers(setup: &SessionSetup) -> BTreeMap<String, Server<'_>> {
     let asks = Policy::of(&setup.mode, setup.ask_always).asks_always();
     let servers = setup.mcp_servers.iter().filter(|_| !setup.without_tools).filter_map(|server| {
         let transport = match &server.transport {
-            McpTransport::Stdio { command, env } => {
+            McpTransport::Stdio { command, env, .. } => {
                 let (command, args) = command.split_first()?;
                 Transport::Stdio { command, args, env }
             }
-            McpTransport::Http { url, headers } => Transport::Http { url, http_headers: headers },
+            McpTransport::Http { url, headers, .. } => {
+                Transport::Http { url, http_headers: headers }
+            }
             _ => return None,
         };
         let settings = Server { transport, default_tools_approval_mode: asks.then_some(ASK) };

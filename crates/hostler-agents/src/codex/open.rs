@@ -14,6 +14,7 @@ use super::policy::{Approval, Policy, SandboxField};
 use super::session::{Call, Session};
 use super::wire::{Account, Opened};
 use super::{failure, mcp};
+use crate::host_text::checksum;
 
 /// The user's config may hand approvals to a model instead.
 pub(super) const REVIEWER: &str = "user";
@@ -31,9 +32,7 @@ pub(super) struct Given {
 
 impl Given {
     fn of(setup: &SessionSetup) -> Self {
-        // FNV-1a, since the standard hasher may change between releases.
-        let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        let digest = |text: &str| format!("{:x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step));
+        let digest = |text: &str| format!("{:x}", checksum(text));
         Self {
             host: setup.base_url.as_deref().and_then(endpoint::host),
             instructions: setup.instructions.as_deref().map(digest),

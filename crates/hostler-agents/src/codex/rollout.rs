@@ -9,7 +9,7 @@ use hostler_protocol::Todo;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::{rows, wire};
+use super::{translate, wire};
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
 
@@ -66,7 +66,7 @@ pub(super) fn asides(home: &Path, thread: &str) -> Asides {
                 (payload.name.as_deref(), &payload.arguments)
                 && let Ok(PlanArguments { plan }) = serde_json::from_str(json)
             {
-                let todos = plan.iter().map(rows::todo).collect();
+                let todos = plan.iter().map(translate::todo).collect();
                 asides.entry(turn.clone()).or_default().todos = Some(todos);
             }
         }

@@ -151,8 +151,7 @@ impl Session {
             (Status::Completed, _) => {}
             (Status::Interrupted, _) => self.stop(TurnEnd::Cancelled, out),
             _ => {
-                let unexplained = || Failure::new(ErrorCategory::Unknown, "Codex's turn failed");
-                let failure = failure.or(turn.error.take()).unwrap_or_else(unexplained);
+                let failure = failure.or(turn.error.take()).unwrap_or_else(failure::unexplained);
                 self.stop(failure.into(), out);
             }
         }

@@ -119,11 +119,11 @@ fn mcp_server(server: &McpServer) -> Option<(&str, Value)> {
     };
     // By default a server's tools can be called only from scripts.
     let config = match &server.transport {
-        McpTransport::Stdio { command, env } => {
+        McpTransport::Stdio { command, env, .. } => {
             let (program, args) = command.split_first()?;
             json!({"command": program, "args": args, "env": literals(env), "exposure": "direct"})
         }
-        McpTransport::Http { url, headers } => {
+        McpTransport::Http { url, headers, .. } => {
             json!({"url": url, "headers": literals(headers), "exposure": "direct"})
         }
         _ => return None,

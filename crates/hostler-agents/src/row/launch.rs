@@ -9,7 +9,6 @@ use fs_err::os::unix::fs::symlink;
 use hostler_protocol::{ErrorCategory, Failure, Mode, Notice, NoticeCode, OptionInfo};
 use hostler_provider::{Environment, Launch, SessionSetup, SignIn};
 use serde_json::{Value, json};
-use url::Url;
 
 use super::template::{Entry, Values};
 use super::{Base, Name, Pattern, merge};
@@ -85,7 +84,7 @@ pub(crate) fn prepare(row: &Base, setup: &mut SessionSetup) -> Result<Launch, Bo
 fn values(row: &Base, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
     let mut values = Values::default();
     if let Some(base_url) = &setup.base_url {
-        let (versioned, root) = endpoint(base_url)?;
+        let (versioned, root) = crate::base_url::both_forms(base_url)?;
         values.set(Name::BaseUrl, Some(versioned));
         values.set(Name::BaseRoot, Some(root));
     }
@@ -116,24 +115,6 @@ fn values(row: &Base, setup: &SessionSetup) -> Result<Values, Box<Failure>> {
         values.set(name, holds.then_some(""));
     }
     Ok(values)
-}
-
-/// The URL with a version in its path, and without one at its end.
-fn endpoint(base_url: &str) -> Result<(String, String), Box<Failure>> {
-    let mut url = Url::parse(base_url).map_err(|error| {
-        Failure::new(ErrorCategory::Config, format!("`base_url` is not a URL: {error}"))
-    })?;
-    let is_version = |part: &str| {
-        part.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    let path = url.path().trim_end_matches('/').to_owned();
-    let root = path.rsplit_once('/').filter(|(_, last)| is_version(last)).map_or(&*path, |it| it.0);
-    let suffix = if path.split('/').any(is_version) { "" } else { "/v1" };
-    let mut with = |path: &str| {
-        url.set_path(path);
-        url.as_str().trim_end_matches('/').to_owned()
-    };
-    Ok((with(&format!("{path}{suffix}")), with(root)))
 }
 
 /// Agents look in the folders above too. What is in the user's home is the user's own.

@@ -35,11 +35,11 @@ impl Forms {
     pub(super) fn describe(&self, servers: &[McpServer]) -> Value {
         let entry = |server: &McpServer| {
             let (form, values) = match &server.transport {
-                McpTransport::Stdio { command, env } => {
+                McpTransport::Stdio { command, env, .. } => {
                     let (program, args) = command.split_first()?;
                     (&self.stdio, json!({"command": program, "args": args, "env": env}))
                 }
-                McpTransport::Http { url, headers } => {
+                McpTransport::Http { url, headers, .. } => {
                     (&self.http, json!({"url": url, "headers": headers}))
                 }
                 _ => return None,

@@ -33,11 +33,11 @@ impl Config {
         let origin = Origin::flag(&format!("MCP server {}", server.name));
         let (address, values) = match &server.transport {
             _ if !is_word(&server.name) => return Err(origin.error("not a valid name", NAME_HINT)),
-            McpTransport::Stdio { command, env } if !command.is_empty() => {
+            McpTransport::Stdio { command, env, .. } if !command.is_empty() => {
                 env.iter().try_for_each(|(name, _)| check_variable(name, &origin).map(drop))?;
                 (Address::Command(command.clone()), env)
             }
-            McpTransport::Http { url, headers }
+            McpTransport::Http { url, headers, .. }
                 if headers.iter().all(|(name, _)| is_word(name)) =>
             {
                 (Address::Url(check_base_url(url, &origin)?), headers)
@@ -108,7 +108,7 @@ impl McpTable {
                     .origin
                     .error("a header's value is not one line", "remove its line break"));
             }
-            Address::Url(url) => McpTransport::Http { url: url.clone(), headers: values },
+            Address::Url(url) => McpTransport::http(url, values),
             Address::Command(words) => {
                 let mut command = words.clone();
                 if let Some(program) = command.first_mut() {
@@ -118,7 +118,7 @@ impl McpTable {
                     })?;
                     *program = found.to_string_lossy().into_owned();
                 }
-                McpTransport::Stdio { command, env: values }
+                McpTransport::stdio(command, values)
             }
         };
         Ok(McpServer::new(&self.name, transport))

@@ -65,7 +65,7 @@ impl Statuses {
                 None => {}
             }
         }
-        Ok(StatusEvent::Snapshot { threads })
+        Ok(StatusEvent::snapshot(threads))
     }
 
     /// Cancel safe.
@@ -103,7 +103,7 @@ impl Statuses {
             followed.stop.abort();
             followed.shown
         });
-        let Some(files) = files else { return Some(StatusEvent::Removed { id }) };
+        let Some(files) = files else { return Some(StatusEvent::removed(id)) };
         // A log that cannot be read says why when it is opened by its id.
         let state = self.client.state(&id).await.ok()?;
         let thread = state.thread();
@@ -142,5 +142,5 @@ fn change(shown: Option<Thread>, thread: Thread) -> Option<StatusEvent> {
         (shown.last_seq, shown.updated_at) = (thread.last_seq, thread.updated_at);
         shown == thread
     });
-    (!is_same).then(|| StatusEvent::Changed { thread: thread.into() })
+    (!is_same).then(|| StatusEvent::changed(thread))
 }

@@ -185,15 +185,19 @@ impl Gateway {
     fn read_input(&self, thread: &Thread, input: Input) -> Result<(String, Vec<PathBuf>)> {
         let (mut paragraphs, mut files) = (Vec::new(), Vec::new());
         let parts = match input {
-            Input::Text(text) => vec![InputPart::Text { text }],
+            Input::Text(text) => vec![InputPart::text(text)],
             Input::Parts(parts) => parts,
             _ => Vec::new(),
         };
         for part in parts {
             match part {
-                InputPart::Text { text } => paragraphs.push(text),
-                InputPart::Upload { id } => files.push(self.client.upload_path(&thread.id, &id)?),
-                InputPart::File { path } => files.push(self.locate_file(&thread.settings, &path)?),
+                InputPart::Text { text, .. } => paragraphs.push(text),
+                InputPart::Upload { id, .. } => {
+                    files.push(self.client.upload_path(&thread.id, &id)?)
+                }
+                InputPart::File { path, .. } => {
+                    files.push(self.locate_file(&thread.settings, &path)?)
+                }
                 _ => {}
             }
             // Looking each one up costs time, so this cannot wait until they are read.

@@ -42,7 +42,7 @@ impl Planner {
         if !tools.is_empty() {
             env.set("HOSTLER_TOOLS", fingerprint(tools, plan.delegation.enabled));
         }
-        let transport = McpTransport::Stdio { command, env };
+        let transport = McpTransport::stdio(command, env);
         plan.setup.mcp_servers.retain(|server| server.name != SERVER_NAME);
         plan.setup.mcp_servers.push(McpServer::new(SERVER_NAME, transport));
         let names = ToolCall::NAMES.into_iter().chain(tools.iter().map(|it| it.name.as_str()));

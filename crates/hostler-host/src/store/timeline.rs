@@ -166,11 +166,11 @@ impl Fold {
         let body = match body {
             EventBody::ItemStarted(started) => {
                 self.items.insert(started.item.id.clone(), spot);
-                EntryBody::Item { item: started.item }
+                EntryBody::item(started.item)
             }
             EventBody::RequestOpened(opened) => {
                 self.requests.insert(opened.request.id.clone(), spot);
-                EntryBody::Request { request: opened.request, closed: None }
+                EntryBody::open_request(opened.request)
             }
             EventBody::Notice(notice) => EntryBody::Notice(notice),
             EventBody::SessionStarted(session) => EntryBody::Session(session),
@@ -198,7 +198,7 @@ impl Fold {
 
     fn settle_item(&mut self, item: Item) {
         if let Some((turn, entry)) = self.items.remove(&item.id) {
-            self.turns[turn].entries[entry].body = EntryBody::Item { item };
+            self.turns[turn].entries[entry].body = EntryBody::item(item);
         }
     }
 

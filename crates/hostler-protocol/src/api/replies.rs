@@ -82,13 +82,32 @@ pub struct WaitingRequest {
 pub enum StatusEvent {
     /// Every thread that is not idle, and the latest 200. It comes first, and again if changes were missed.
     #[serde(rename = "snapshot")]
+    #[non_exhaustive]
     Snapshot { threads: Vec<Thread> },
     /// The thread is new, or more of it has changed than `last_seq` and `updated_at`.
     #[serde(rename = "thread.changed")]
+    #[non_exhaustive]
     Changed { thread: Box<Thread> },
     #[serde(rename = "thread.removed")]
+    #[non_exhaustive]
     Removed { id: ThreadId },
     /// A message that this version does not know, `type` included.
     #[serde(untagged)]
     Other(Map<String, Value>),
+}
+
+// Only hostler's own server makes these.
+#[doc(hidden)]
+impl StatusEvent {
+    pub fn snapshot(threads: Vec<Thread>) -> Self {
+        Self::Snapshot { threads }
+    }
+
+    pub fn changed(thread: Thread) -> Self {
+        Self::Changed { thread: thread.into() }
+    }
+
+    pub fn removed(id: ThreadId) -> Self {
+        Self::Removed { id }
+    }
 }

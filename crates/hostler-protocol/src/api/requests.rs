@@ -146,11 +146,31 @@ pub enum Input {
 #[non_exhaustive]
 pub enum InputPart {
     /// Several are joined as paragraphs.
+    #[non_exhaustive]
     Text { text: String },
     /// One of the thread's uploads.
+    #[non_exhaustive]
     Upload { id: String },
     /// A file in the thread's folder.
+    #[non_exhaustive]
     File { path: String },
+}
+
+impl InputPart {
+    /// Words of the prompt.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    /// `id` is that of an [`Uploaded`](super::Uploaded).
+    pub fn upload(id: impl Into<String>) -> Self {
+        Self::Upload { id: id.into() }
+    }
+
+    /// A file in the thread's folder.
+    pub fn file(path: impl Into<String>) -> Self {
+        Self::File { path: path.into() }
+    }
 }
 
 /// What becomes of a prompt while the thread has an open turn.

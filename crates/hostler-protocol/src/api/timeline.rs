@@ -77,10 +77,12 @@ pub struct TimelineEntry {
 #[non_exhaustive]
 pub enum EntryBody {
     /// Whole, or with its text so far if it still runs.
+    #[non_exhaustive]
     Item {
         item: Item,
     },
     /// `closed` is null while it waits.
+    #[non_exhaustive]
     Request {
         request: Request,
         closed: Option<Box<RequestClosed>>,
@@ -91,4 +93,16 @@ pub enum EntryBody {
     /// An entry that this version does not know, `type` included.
     #[serde(untagged)]
     Other(Map<String, Value>),
+}
+
+// Only hostler's own host makes these.
+#[doc(hidden)]
+impl EntryBody {
+    pub fn item(item: Item) -> Self {
+        Self::Item { item }
+    }
+
+    pub fn open_request(request: Request) -> Self {
+        Self::Request { request, closed: None }
+    }
 }

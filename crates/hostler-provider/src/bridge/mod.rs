@@ -1,7 +1,7 @@
 //! The SDK's commands and reports as JSON-RPC on stdio, so that a provider can be a program in any language.
 //!
-//! [`serve`] is the program's end, and [`dialect`] is the host's. The JSON Schemas of all messages are in this crate's
-//! `schema` folder.
+//! [`serve`] makes such a program of a [`Provider`](crate::Provider). The JSON Schemas of all messages are in this
+//! crate's `schema` folder.
 
 mod from_bridge;
 mod handshake;
@@ -13,6 +13,7 @@ mod to_bridge;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
 pub use self::host::dialect;
 pub use self::server::{serve, serve_one_of};
 use crate::rpc::Id;

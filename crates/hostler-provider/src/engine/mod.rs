@@ -25,6 +25,7 @@ const UNASKED_STOP: Duration = Duration::from_secs(2);
 pub struct Engine<A>(Arc<A>);
 
 impl<A: Agent> Engine<A> {
+    /// Starts nothing until a session runs.
     pub fn new(agent: A) -> Self {
         Self(Arc::new(agent))
     }

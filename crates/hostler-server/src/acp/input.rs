@@ -98,9 +98,9 @@ pub(super) fn mcp_servers(servers: Vec<incoming::McpServer>) -> Result<Vec<McpSe
     for incoming::McpServer { name, transport, command, args, env, url, headers } in servers {
         let transport = match (transport.as_deref(), command, url) {
             (None | Some("stdio"), Some(program), _) => {
-                McpTransport::Stdio { command: [vec![program], args].concat(), env: pairs(env) }
+                McpTransport::stdio([vec![program], args].concat(), pairs(env))
             }
-            (Some("http"), _, Some(url)) => McpTransport::Http { url, headers: pairs(headers) },
+            (Some("http"), _, Some(url)) => McpTransport::http(url, pairs(headers)),
             _ => {
                 return Err(Error::invalid(format!(
                     "the MCP server `{name}` is on neither stdio nor http"

@@ -87,7 +87,7 @@ impl Replay {
             let handle = Handle { last_entry: self.last_entry.clone(), ..Handle::default() };
             out.report(Report::Holds(handle.for_session(&self.session)));
             out.report(end);
-            self.calls.end_turn();
+            self.calls.forget_open();
         }
     }
 

@@ -123,3 +123,67 @@ fn an_acp_replay_is_cut_into_turns_and_forked_only_while_unchanged() {
         assert_eq!(matches!(session.reports()[..], [Report::Lost(_)]), time == later);
     }
 }
+
+#[test]
+fn an_acp_session_is_looked_for_on_every_page_before_its_fork() {
+    let time = "2026-01-01T00:00:00Z";
+    let handle = Resume::new(ID).with_state(json!({"imported_as_of": time}));
+    let mut session = Session::start(&Acp::default(), &setup().with_fork(true).with_resume(handle));
+    let can = json!({"sessionCapabilities": {"fork": {}}});
+    answer(session.prompt("hello"), &json!({"protocolVersion": 1, "agentCapabilities": can}));
+    answer(&mut session, &json!({"sessions": [], "nextCursor": "more"}));
+    assert_eq!(session.sent().last().unwrap()["params"]["cursor"], "more");
+    let listed = json!({"sessionId": ID, "cwd": "/workspace", "updatedAt": time});
+    answer(&mut session, &json!({"sessions": [listed]}));
+    assert_eq!(session.sent().last().unwrap()["method"], "session/fork");
+}
+
+#[test]
+fn odd_acp_sessions_and_a_prompt_without_words_cost_no_turn() {
+    let mut session = Session::start(&Acp::default(), &transcript());
+    answer(&mut session, &json!({"protocolVersion": 1}));
+    let listed = json!({"sessionId": ID, "cwd": "/workspace", "updatedAt": "2026-01-01 00:00"});
+    answer(&mut session, &json!({"sessions": [{"sessionId": "no-folder"}, listed]}));
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let image = json!({"type": "image", "mimeType": "image/png", "data": ""});
+    for (role, content) in
+        [("user", text("one")), ("agent", text("ok")), ("user", image), ("agent", text("cat"))]
+    {
+        let update = json!({"sessionUpdate": format!("{role}_message_chunk"), "content": content});
+        session.frame(
+            json!({"method": "session/update", "params": {"sessionId": ID, "update": update}}),
+        );
+    }
+    answer(&mut session, &json!({}));
+    let expected = "prompt:one message:ok Completed. prompt:[attachment] message:cat Completed.";
+    assert_eq!(outline(session.reports()), expected);
+}
+
+#[test]
+fn a_codex_turn_that_failed_without_a_reason_is_no_cancel() {
+    let mut session = Session::start(&Codex::default(), &transcript());
+    answer(&mut session, &json!({}));
+    answer(&mut session, &json!({"thread": {"id": ID, "cwd": "/workspace"}}));
+    answer(&mut session, &json!({"data": [{"id": "a", "status": "failed", "items": []}]}));
+    assert_eq!(outline(session.reports()), "unknown.");
+}
+
+#[test]
+fn claudes_background_commands_do_not_crowd_out_later_calls() {
+    let turn = |n: usize| {
+        let id = format!("call-{n}");
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": "x"}});
+        let result = json!({"type": "tool_result", "tool_use_id": id});
+        [("user", json!("go")), ("assistant", json!([call])), ("user", json!([result]))]
+    };
+    let line = |(at, (role, content)): (usize, (&str, Value))| {
+        let entry = json!({
+            "type": role, "uuid": at.to_string(), "parentUuid": at.checked_sub(1).map(|it| it.to_string()),
+            "cwd": "/workspace", "message": {"content": content}, "toolUseResult": {"backgroundTaskId": "t"},
+        });
+        format!("{entry}\n")
+    };
+    let reports = of_claude(&(0..1100).flat_map(turn).enumerate().map(line).collect::<String>());
+    let is_call = |it: &&Report| matches!(it, Report::Item(it) if it.fields.command.is_some());
+    assert_eq!(reports.iter().filter(is_call).count(), 1100);
+}

@@ -38,10 +38,10 @@ impl Connection {
     ) -> Result<(Self, Vec<Tool>), String> {
         let handler = Handler(host.clone());
         let connection = match &server.transport {
-            McpTransport::Stdio { command, env } => {
+            McpTransport::Stdio { command, env, .. } => {
                 Self::start(command, env, setup, handler).await?
             }
-            McpTransport::Http { url, headers } => {
+            McpTransport::Http { url, headers, .. } => {
                 Self::reach(url, headers, setup, handler).await?
             }
             _ => return Err("its transport is not supported".to_owned()),

@@ -189,8 +189,8 @@ impl Session {
         for turn in timeline.turns.into_iter().filter(|it| !it.turn.rewound) {
             for entry in turn.entries {
                 match entry.body {
-                    EntryBody::Item { item } => self.narrator.item(item),
-                    EntryBody::Request { request, closed: None } => {
+                    EntryBody::Item { item, .. } => self.narrator.item(item),
+                    EntryBody::Request { request, closed: None, .. } => {
                         self.unasked.push((request, Some(turn.turn.id.clone())))
                     }
                     _ => {}

@@ -1,4 +1,4 @@
-//! One of Codex's items as a row of hostler's.
+//! One of Codex's items as one of hostler's.
 
 use std::path::Path;
 
@@ -14,8 +14,8 @@ use crate::shell::unwrap_shell;
 
 pub(super) const PARAGRAPH: &str = "\n\n";
 
-/// `None` for what is no row.
-pub(super) fn row(body: ItemBody, setup: &SessionSetup) -> Option<(ItemKind, ItemFields)> {
+/// `None` for what is not shown.
+pub(super) fn item(body: ItemBody, setup: &SessionSetup) -> Option<(ItemKind, ItemFields)> {
     let fields = ItemFields::default();
     let text = |text: String| ItemFields::default().with_text((!text.is_empty()).then_some(text));
     let tool = |name: &str| ItemFields::default().with_tool(name.to_owned());
