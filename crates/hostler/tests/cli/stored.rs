@@ -32,7 +32,8 @@ fn opens_whole(format: &str) {
     fs::remove_file(world.path("state/index.sqlite")).unwrap();
     gives(&world, &answers);
 
-    let recall = |key| world.run(&["-C", "/tmp", "--thread-key", key, "[[recall]]"]).exits(0).events();
+    let recall =
+        |key| world.run(&["-C", "/tmp", "--thread-key", key, "[[recall]]"]).exits(0).events();
     // This goes on from the endpoint's own history, without the turn that was taken back.
     let rewound = recall("model");
     assert_eq!(rewound.last("session.started")["origin"], "forked");
