@@ -1,6 +1,6 @@
 //! Sessions: how they open, who they are, what they keep, and how they end.
 
-use hostler_provider::{Command, MAX_STATE_BYTES, Report};
+use hostler_provider::{Command, MAX_STATE_BYTES, Report, TurnEnd};
 
 use super::Rule;
 use crate::evidence::{Act, Evidence, Judgement, Miss, answer, describe, excerpt, need, require};
@@ -236,6 +236,10 @@ fn closes(act: Act<'_>) -> Judgement {
     need(after.peek().is_some(), "the session had ended before")?;
     after.try_for_each(|entry| match entry {
         Entry::Late => Err(Miss::Failed("it was still there after its time".to_owned())),
+        // A program that exits with its turn may have done so before it could hear `close`.
+        Entry::Ended(Some(_)) if act.end() == Some(&TurnEnd::Completed) => {
+            Err(Miss::NotRun("the answer was over too soon".to_owned()))
+        }
         Entry::Ended(Some(failure)) => Err(Miss::Failed(describe(failure))),
         _ => Ok(()),
     })

@@ -326,13 +326,9 @@ mod tests {
 
     #[test]
     fn the_docs_name_every_command_and_flag() {
-        let docs = concat!(
-            include_str!("../../../../docs/cli.md"),
-            include_str!("../../../../docs/continuity.md"),
-            include_str!("../../../../docs/delegation.md"),
-            include_str!("../../../../docs/usage.md"),
-            include_str!("../../../../docs/catalog.md")
-        );
+        let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+        let docs: String =
+            pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
         Cli::command().debug_assert();
         for command in Cli::command().get_subcommands() {
             assert!(docs.contains(&format!("hostler {}", command.get_name())), "{command}");
