@@ -40,11 +40,16 @@ pub(crate) fn settings_in(
     for (depth, above) in folder.ancestors().take_while(|above| above.starts_with(top)).enumerate()
     {
         if user_home.as_deref() != Some(above) {
-            let present = names.iter().filter(|name| above.join(name).exists());
+            let present = names.iter().filter(|name| has_content(&above.join(name)));
             found.extend(present.map(|name| format!("{}{name}", "../".repeat(depth))));
         }
     }
     found
+}
+
+/// An agent's sandbox that was killed leaves empty folders where it had mounted over settings.
+fn has_content(path: &Path) -> bool {
+    path.read_dir().map_or_else(|_| path.exists(), |mut entries| entries.next().is_some())
 }
 
 /// A folder that the user named, with its links resolved.

@@ -106,6 +106,17 @@ fn workspace_settings_wait_for_trust() {
 }
 
 #[test]
+fn an_empty_folder_holds_no_settings() {
+    let world = World::new(ANY);
+    let folder = world.root.join("w");
+    fs_err::create_dir_all(folder.join(".beta/settings.json")).unwrap();
+    let thread = world.context.settings(&folder, None, &on("beta")).unwrap();
+    assert_eq!(world.context.undecided_settings(&thread).unwrap(), [""; 0]);
+    world.write("w/.beta/settings.json/hook", "{}");
+    assert_eq!(world.context.undecided_settings(&thread).unwrap(), [".beta/settings.json"]);
+}
+
+#[test]
 fn an_unknown_agent_is_warned_of_only_where_a_file_bears_its_name() {
     let world = World::new(ANY);
     let notices = || world.plan(&on("mine").with_mode(Mode::Full)).session_notices;
