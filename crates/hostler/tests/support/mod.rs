@@ -152,7 +152,18 @@ impl World {
     }
 
     pub(crate) fn assert_in_no_arguments(&self, secret: &str) {
-        assert!(!process::command_lines().iter().any(|(_, line)| line.contains(secret)));
+        let mut lines = process::command_lines();
+        lines.retain(|(pid, line)| line.contains(secret) && self.may_own(*pid));
+        assert_eq!(lines, []);
+    }
+
+    /// Other tests run meanwhile, and some put the same words in arguments on purpose.
+    fn may_own(&self, pid: u32) -> bool {
+        let root = self.root.path();
+        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        !cfg!(target_os = "linux")
+            || String::from_utf8_lossy(&variables).contains(root.to_str().unwrap())
+            || fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(root))
     }
 
     /// Runs git in the current folder, and gives what it prints.
