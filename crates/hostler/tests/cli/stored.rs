@@ -62,6 +62,8 @@ fn keeps(now: &Value, then: &Value) -> bool {
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
         }
+        // jq, which wrote the answers, turns 2.0 into 2.
+        (Value::Number(now), Value::Number(then)) => now.as_f64() == then.as_f64(),
         _ => now == then,
     }
 }
