@@ -44,8 +44,9 @@ const BUILT_IN: [(&str, &str); 6] = [
 #[derive(Clone, Default)]
 pub struct Acp {
     row: Arc<Row>,
-    /// The row as it was written, for a config to change.
-    table: Value,
+    /// The row as it ships, which costs a process no memory until a config changes it.
+    shipped: &'static str,
+    changes: Vec<Value>,
 }
 
 impl Acp {
@@ -56,10 +57,15 @@ impl Acp {
         };
         let found = BUILT_IN.iter().find(|(known, _)| *known == name);
         let (_, text) = found.ok_or_else(|| refuse("there is none"))?;
-        let table = toml::from_str(text).map_err(|error| refuse(error.message()))?;
         // Every start of hostler comes here, so a test checks these rows' patterns instead.
-        let row = Row::read(&table).map_err(|bad| refuse(&bad.problem))?;
-        Ok(Self { row: Arc::new(row), table })
+        Self::read(text, Vec::new()).map_err(|bad| refuse(&bad.problem).into())
+    }
+
+    fn read(shipped: &'static str, changes: Vec<Value>) -> Result<Self, BadRow> {
+        let mut table = toml::from_str(shipped)
+            .map_err(|error| BadRow::new(Vec::new(), error.message().to_owned()))?;
+        changes.iter().for_each(|change| merge(&mut table, change.clone()));
+        Ok(Self { row: Arc::new(Row::read(table)?), shipped, changes })
     }
 }
 
@@ -73,11 +79,10 @@ impl Agent for Acp {
     }
 
     fn with_row(&self, changes: &Value) -> Result<Self, BadRow> {
-        let mut table = self.table.clone();
-        merge(&mut table, changes.clone());
-        let row = Row::read(&table)?;
-        row.check()?;
-        Ok(Self { row: Arc::new(row), table })
+        let changed =
+            Self::read(self.shipped, self.changes.iter().chain([changes]).cloned().collect())?;
+        changed.row.check()?;
+        Ok(changed)
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {

@@ -40,7 +40,7 @@ impl Agent for Lines {
     fn with_row(&self, changes: &Value) -> Result<Self, BadRow> {
         let mut table = self.table.clone();
         merge(&mut table, changes.clone());
-        Ok(Self { row: Arc::new(Row::read(&table)?), table })
+        Ok(Self { row: Arc::new(Row::read(table.clone())?), table })
     }
 
     fn launch(&self, setup: &mut SessionSetup) -> Result<Launch, Box<Failure>> {

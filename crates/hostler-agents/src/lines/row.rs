@@ -49,7 +49,7 @@ pub(super) enum Compact {
 }
 
 impl Row {
-    pub(super) fn read(table: &Value) -> Result<Self, BadRow> {
+    pub(super) fn read(table: Value) -> Result<Self, BadRow> {
         let (base, own) = Base::read::<Self>(table)?;
         let row = Self { base, ..own };
         row.base.check()?;

@@ -104,10 +104,9 @@ struct Catalog {
 
 impl Base {
     /// Also gives the keys of the row's own kind. Serde's `flatten` would lose the path of a mistake.
-    pub(crate) fn read<Own: DeserializeOwned>(table: &Value) -> Result<(Self, Own), BadRow> {
-        let entries = table.as_object().into_iter().flatten();
-        let entries = entries.map(|(key, value)| (key.clone(), value.clone()));
-        let (shared, own) = entries.partition(|(key, _)| KEYS.contains(&key.as_str()));
+    pub(crate) fn read<Own: DeserializeOwned>(table: Value) -> Result<(Self, Own), BadRow> {
+        let entries = if let Value::Object(entries) = table { entries } else { Map::new() };
+        let (shared, own) = entries.into_iter().partition(|(key, _)| KEYS.contains(&key.as_str()));
         let own = parse(own).map_err(|mut bad| {
             if bad.path.len() == 1 && bad.problem.starts_with("unknown field") {
                 bad.problem.extend(KEYS.map(|key| format!(", `{key}`")));

@@ -12,7 +12,7 @@ use hostler_protocol::{Failure, ThreadId};
 use tokio::io::AsyncReadExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Runner;
+use super::{Runner, memory};
 use crate::error::{Doing, Result};
 use crate::home::Home;
 use crate::kinds::Kinds;
@@ -28,6 +28,7 @@ pub const LOG_VARIABLE: &str = "HOSTLER_LOG";
 /// A runner that finds a longer file starts it anew.
 const MAX_TRACE_BYTES: u64 = 8 << 20;
 const START_LIMIT: Duration = Duration::from_secs(30);
+const HELPER_PATIENCE: Duration = Duration::from_millis(500);
 const MAX_REFUSAL_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Debug)]
@@ -106,8 +107,13 @@ pub fn runner_main(set_up: impl FnOnce() -> Result<Kinds>) -> ExitCode {
     unsafe {
         close_fds::close_open_fds(3, &[]);
     }
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build();
+    // A helper thread syncs the end of each turn, so its leaving shows that the runner has come to rest.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(2)
+        .thread_keep_alive(HELPER_PATIENCE)
+        .on_thread_stop(memory::give_back)
+        .build();
     match runtime
         .doing("start the runner")
         .and_then(|runtime| runtime.block_on(run_as_process(set_up()?)))

@@ -11,6 +11,7 @@ mod fallback;
 mod hints;
 mod intake;
 mod launch;
+mod memory;
 mod notes;
 mod rejoin;
 mod reports;

@@ -256,22 +256,25 @@ impl LogReader {
     /// Keeps no part of an unfinished line, because recovery may cut it off and write another in its place.
     fn fill(&mut self) -> std::io::Result<()> {
         self.seek(self.end);
-        self.buffer.shrink_to(BLOCK_BYTES);
-        let mut wanted = BLOCK_BYTES;
-        loop {
+        let left = self.file.metadata()?.len().saturating_sub(self.end) as usize;
+        // A follower that has caught up holds no buffer.
+        let mut wanted = BLOCK_BYTES.min(left);
+        self.buffer.shrink_to(wanted);
+        while wanted > 0 {
             self.buffer.resize(wanted, 0);
             let length = self
                 .file
                 .read_at(&mut self.buffer, self.end)
                 .inspect_err(|_| self.buffer.clear())?;
             let whole = memchr::memrchr(b'\n', &self.buffer[..length]).map_or(0, |last| last + 1);
-            if whole > 0 || length < wanted {
+            if whole > 0 || length < wanted || wanted == left {
                 self.buffer.truncate(whole);
                 self.end += whole as u64;
-                return Ok(());
+                break;
             }
-            wanted *= 2;
+            wanted = left.min(wanted * 2);
         }
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use super::Context;
 use super::exit::{Result, Stop};
 use super::signals::Interrupt;
 
-/// What each new session starts with.
+// What each new session starts with.
 #[derive(Args)]
 pub(super) struct AcpArgs {
     /// Take on one of the config's personas

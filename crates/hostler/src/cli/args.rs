@@ -23,13 +23,12 @@ pub(super) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Give an agent a prompt, and follow the turn to its end
     Run(Box<RunArgs>),
     /// Talk with an agent; on a terminal, `hostler` alone does this too
-    #[command(mut_arg("prompt", |it| it.help("The first prompt")))]
-    #[command(mut_arg("detach", |it| it.hide(true)), mut_arg("no_stdin", |it| it.hide(true)))]
-    Chat(Box<RunArgs>),
+    Chat(Box<ChatArgs>),
     /// Follow a thread's current turn; Ctrl-C leaves it running
     Attach(ThreadArg),
     /// Wait until threads' turns have ended, and print a row for each
@@ -97,6 +96,14 @@ pub(super) enum Command {
 pub(super) struct ThreadArg {
     /// A thread's id, the start of one, or `last`
     pub(super) id: String,
+}
+
+#[derive(Args)]
+#[command(mut_arg("prompt", |it| it.help("The first prompt")))]
+#[command(mut_arg("detach", |it| it.hide(true)), mut_arg("no_stdin", |it| it.hide(true)))]
+pub(super) struct ChatArgs {
+    #[command(flatten)]
+    pub(super) turn: RunArgs,
 }
 
 #[derive(Args)]
@@ -330,7 +337,9 @@ mod tests {
         let docs: String =
             pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
         Cli::command().debug_assert();
-        for command in Cli::command().get_subcommands() {
+        let mut root = Cli::command().disable_help_subcommand(true).disable_help_flag(true);
+        root.build();
+        for command in root.get_subcommands() {
             assert!(docs.contains(&format!("hostler {}", command.get_name())), "{command}");
             for flag in command
                 .get_arguments()

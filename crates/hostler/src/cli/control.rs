@@ -15,6 +15,7 @@ use super::signals::Interrupt;
 use crate::view::{Line, figures};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Give a running turn more input
     Steer {

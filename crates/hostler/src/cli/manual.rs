@@ -22,26 +22,26 @@ pub(super) fn man() -> Result<Exit> {
 /// One page, with a section for each command.
 fn write_page(out: &mut impl Write) -> io::Result<()> {
     let mut root = Cli::command().disable_help_subcommand(true);
-    // The sections leave out the global options, which building would copy into each.
-    let commands: Vec<_> = root.get_subcommands().cloned().collect();
+    // The sections leave out the options that every command has.
+    let mut bare = root.clone().mut_args(|it| it.global(false)).disable_help_flag(true);
     root.build();
+    bare.build();
     let page = Man::new(root);
     page.render_title(out)?;
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_options_section(out)?;
     writeln!(out, ".SH COMMANDS")?;
-    commands.into_iter().try_for_each(|command| write_command(out, "hostler", command))?;
+    bare.get_subcommands().try_for_each(|command| write_command(out, "hostler", command))?;
     page.render_extra_section(out)
 }
 
-fn write_command(out: &mut impl Write, parent: &str, command: Command) -> io::Result<()> {
+fn write_command(out: &mut impl Write, parent: &str, command: &Command) -> io::Result<()> {
     if command.is_hide_set() {
         return Ok(());
     }
     let name = format!("{parent} {}", command.get_name());
-    let children: Vec<_> = command.get_subcommands().cloned().collect();
-    let page = Man::new(command.disable_help_flag(true));
+    let page = Man::new(command.clone());
     let mut text = Vec::new();
     page.render_description_section(&mut text)?;
     page.render_options_section(&mut text)?;
@@ -49,5 +49,5 @@ fn write_command(out: &mut impl Write, parent: &str, command: Command) -> io::Re
     for line in String::from_utf8_lossy(&text).lines().filter(|line| !line.starts_with(".SH")) {
         writeln!(out, "{line}")?;
     }
-    children.into_iter().try_for_each(|child| write_command(out, &name, child))
+    command.get_subcommands().try_for_each(|child| write_command(out, &name, child))
 }

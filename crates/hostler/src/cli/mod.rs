@@ -75,7 +75,9 @@ fn as_chat(error: clap::Error) -> Result<Cli, clap::Error> {
     }
     words.insert(words.len().min(1), "chat".into());
     match Cli::try_parse_from(words) {
-        Ok(cli) if matches!(&cli.command, Command::Chat(args) if args.prompt.is_none()) => Ok(cli),
+        Ok(cli) if matches!(&cli.command, Command::Chat(args) if args.turn.prompt.is_none()) => {
+            Ok(cli)
+        }
         Err(other) if other.kind() != UnknownArgument => Err(other),
         _ => Err(error),
     }
@@ -111,7 +113,7 @@ fn client(config_file: Option<PathBuf>) -> Result<Client> {
 async fn dispatch(context: &mut Context, command: Command) -> Result<Exit> {
     match command {
         Command::Run(args) => return run::run(context, *args).await,
-        Command::Chat(args) => return chat::chat(context, *args).await,
+        Command::Chat(args) => return chat::chat(context, args.turn).await,
         Command::Acp(args) => acp::acp(context, args).await?,
         Command::Check(args) => return check::check(context, args).await,
         Command::Demo => return demo::demo(context).await,

@@ -107,7 +107,7 @@ pub(super) enum Shape {
 }
 
 impl Row {
-    pub(super) fn read(table: &Value) -> Result<Self, BadRow> {
+    pub(super) fn read(table: Value) -> Result<Self, BadRow> {
         let (base, own) = Base::read::<Self>(table)?;
         Ok(Self { base, ..own })
     }

@@ -16,6 +16,7 @@ use crate::view::catalog as view;
 use crate::view::{Line, Stream, figures};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// List providers and whether each is ready; install, sign in to or add one
     Providers(Box<providers::ProvidersArgs>),
