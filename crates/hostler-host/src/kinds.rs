@@ -18,13 +18,13 @@ pub struct Kinds {
 pub(crate) struct Kind {
     pub name: String,
     pub provider: Arc<dyn Provider>,
-    pub declaration: Declaration,
+    pub declaration: Arc<Declaration>,
 }
 
 impl Kind {
     /// Fails with what its declaration contradicts.
     pub(crate) fn new(name: &str, provider: Arc<dyn Provider>) -> Result<Self, String> {
-        let declaration = with_emulated_controls(provider.declaration());
+        let declaration = Arc::new(with_emulated_controls(provider.declaration()));
         contradiction(&declaration)
             .map_or(Ok(Self { name: name.to_owned(), provider, declaration }), Err)
     }

@@ -41,7 +41,7 @@ impl Specimen {
         Ok(Self {
             name: profile.name.clone(),
             provider: profile.kind.provider.clone(),
-            declaration: profile.declaration.clone(),
+            declaration: Declaration::clone(&profile.declaration),
             model: model.map(str::to_owned),
             context: client.context.clone(),
         })

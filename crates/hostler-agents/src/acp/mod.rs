@@ -31,13 +31,14 @@ use serde_json::Value;
 use self::row::Row;
 use crate::row::{launch, merge};
 
+/// build.rs makes these from `rows/`.
 const BUILT_IN: [(&str, &str); 6] = [
-    ("gemini", include_str!("rows/gemini.toml")),
-    ("copilot", include_str!("rows/copilot.toml")),
-    ("opencode", include_str!("rows/opencode.toml")),
-    ("hermes", include_str!("rows/hermes.toml")),
-    ("grok", include_str!("rows/grok.toml")),
-    ("cursor", include_str!("rows/cursor.toml")),
+    ("gemini", include_str!(concat!(env!("OUT_DIR"), "/gemini.json"))),
+    ("copilot", include_str!(concat!(env!("OUT_DIR"), "/copilot.json"))),
+    ("opencode", include_str!(concat!(env!("OUT_DIR"), "/opencode.json"))),
+    ("hermes", include_str!(concat!(env!("OUT_DIR"), "/hermes.json"))),
+    ("grok", include_str!(concat!(env!("OUT_DIR"), "/grok.json"))),
+    ("cursor", include_str!(concat!(env!("OUT_DIR"), "/cursor.json"))),
 ];
 
 /// An agent that speaks ACP v1 on stdio. The default one has an empty row, so the config must give its `command`.
@@ -45,7 +46,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 pub struct Acp {
     row: Arc<Row>,
     /// The row as it ships, which costs a process no memory until a config changes it.
-    shipped: &'static str,
+    shipped: Option<&'static str>,
     changes: Vec<Value>,
 }
 
@@ -58,12 +59,12 @@ impl Acp {
         let found = BUILT_IN.iter().find(|(known, _)| *known == name);
         let (_, text) = found.ok_or_else(|| refuse("there is none"))?;
         // Every start of hostler comes here, so a test checks these rows' patterns instead.
-        Self::read(text, Vec::new()).map_err(|bad| refuse(&bad.problem).into())
+        Self::read(Some(text), Vec::new()).map_err(|bad| refuse(&bad.problem).into())
     }
 
-    fn read(shipped: &'static str, changes: Vec<Value>) -> Result<Self, BadRow> {
-        let mut table = toml::from_str(shipped)
-            .map_err(|error| BadRow::new(Vec::new(), error.message().to_owned()))?;
+    fn read(shipped: Option<&'static str>, changes: Vec<Value>) -> Result<Self, BadRow> {
+        let mut table = serde_json::from_str(shipped.unwrap_or("{}"))
+            .map_err(|error| BadRow::new(Vec::new(), error.to_string()))?;
         changes.iter().for_each(|change| merge(&mut table, change.clone()));
         Ok(Self { row: Arc::new(Row::read(table)?), shipped, changes })
     }

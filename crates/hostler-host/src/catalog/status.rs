@@ -213,7 +213,7 @@ impl Context {
     }
 
     fn standing(&self, config: &Config, profile: &Profile, probed: Option<Probed>) -> Standing {
-        let Declaration { label, capabilities, .. } = &profile.declaration;
+        let Declaration { label, capabilities, .. } = &*profile.declaration;
         let row = ProviderInfo::new(
             &profile.name,
             label,

@@ -259,7 +259,7 @@ impl Config {
     }
 
     pub(crate) fn declarations(&self) -> impl Iterator<Item = &Declaration> {
-        self.profiles.iter().map(|profile| &profile.declaration)
+        self.profiles.iter().map(|profile| &*profile.declaration)
     }
 
     pub(crate) fn suggest_provider(&self, name: &str) -> String {

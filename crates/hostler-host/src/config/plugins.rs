@@ -208,7 +208,7 @@ impl Profile {
     /// After any table is applied, since a `row` makes the declaration anew.
     pub(super) fn follow_plugin(&mut self) {
         let Some(plugin) = &self.plugin else { return };
-        let declaration = &mut self.declaration;
+        let declaration = Arc::make_mut(&mut self.declaration);
         let paths = &mut declaration.credential_paths;
         paths.retain(|path| !plugin.credential_folders.contains(path));
         paths.extend(plugin.credential_folders.iter().cloned());

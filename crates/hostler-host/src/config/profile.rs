@@ -26,7 +26,7 @@ pub(crate) struct Profile {
     pub name: String,
     pub kind: Arc<Kind>,
     /// The kind's, with the config's `gates` and `unverified`.
-    pub declaration: Declaration,
+    pub declaration: Arc<Declaration>,
     /// Empty if it runs no program.
     pub command: Vec<String>,
     /// For a `command` that is not the user's own.
@@ -101,7 +101,10 @@ impl Profile {
     fn set_kind(&mut self, kind: Kind) {
         let (old, mut new) = (Self::of(&self.kind), Self::of(&Arc::new(kind)));
         if self.declaration.capabilities.gates != old.declaration.capabilities.gates {
-            new.declaration.capabilities.gates.clone_from(&self.declaration.capabilities.gates);
+            Arc::make_mut(&mut new.declaration)
+                .capabilities
+                .gates
+                .clone_from(&self.declaration.capabilities.gates);
         }
         if self.command == old.command {
             self.command = new.command;
@@ -180,7 +183,7 @@ impl Profile {
             if !self.kind.declaration.capabilities.gates.is_empty() {
                 return Err(origin.error("this kind declares its own gates", "remove the key"));
             }
-            self.declaration.capabilities.gates.clone_from(value);
+            Arc::make_mut(&mut self.declaration).capabilities.gates.clone_from(value);
         }
         self.model = table.model.clone().or(shipped_model).or(self.model.take());
         if let Some(Given { value, origin }) = &table.models_url
@@ -206,7 +209,10 @@ impl Profile {
         self.unverified = table.unverified.clone().unwrap_or(self.unverified.clone());
         let declared = &self.kind.declaration.capabilities.unverified;
         let added = self.unverified.iter().filter(|subject| !declared.contains(subject));
-        self.declaration.capabilities.unverified = declared.iter().chain(added).cloned().collect();
+        let unverified: Vec<_> = declared.iter().chain(added).cloned().collect();
+        if unverified != self.declaration.capabilities.unverified {
+            Arc::make_mut(&mut self.declaration).capabilities.unverified = unverified;
+        }
         Ok(())
     }
 }

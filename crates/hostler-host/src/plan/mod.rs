@@ -67,7 +67,7 @@ pub(crate) struct Plan {
     /// What the user chose, to be stored with the thread.
     pub settings: ThreadSettings,
     pub provider: Arc<dyn Provider>,
-    pub declaration: Declaration,
+    pub declaration: Arc<Declaration>,
     pub setup: SessionSetup,
     pub policy: Policy,
     pub secrets: Vec<Secret>,
@@ -160,18 +160,28 @@ impl Context {
         options: &TurnOptions,
     ) -> Result<Environment> {
         let (config, settings) = self.resolve(current.cwd.as_ref(), Some(current), options)?;
+        self.fetch_resolved_keys(thread, &config, &settings, options).await
+    }
+
+    async fn fetch_resolved_keys(
+        &self,
+        thread: Option<&ThreadId>,
+        config: &Config,
+        settings: &ThreadSettings,
+        options: &TurnOptions,
+    ) -> Result<Environment> {
         let Checked { profile, start, extras, .. } =
-            self.check(&config, &settings, options).map_err(blame(&settings))?;
+            self.check(config, settings, options).map_err(blame(settings))?;
         let mut used = extras.controls;
         used.extend(options.output_schema.as_ref().map(|_| Control::OutputSchema));
-        self.require_version(&config, &profile, &used).await.map_err(blame(&settings))?;
+        self.require_version(config, &profile, &used).await.map_err(blame(settings))?;
         let mut keys = Environment::default();
         if let Credential::Command(command) = &start.credential {
-            let thread = thread.map(|id| (id, &settings));
-            let printed = self.run_key_command(&config, &profile.name, command, thread).await;
-            let printed = printed.map_err(blame(&settings))?;
-            start.access(&profile, Some(&printed)).map_err(blame(&settings))?;
-            keys.set(settings.provider, printed);
+            let thread = thread.map(|id| (id, settings));
+            let printed = self.run_key_command(config, &profile.name, command, thread).await;
+            let printed = printed.map_err(blame(settings))?;
+            start.access(&profile, Some(&printed)).map_err(blame(settings))?;
+            keys.set(settings.provider.clone(), printed);
         }
         Ok(keys)
     }

@@ -56,12 +56,9 @@ impl Context {
         current: &ThreadSettings,
         options: &TurnOptions,
     ) -> Result<Keys> {
-        let mut keys = Keys {
-            printed: self.fetch_keys(Some(thread), current, options).await?,
-            ..Keys::default()
-        };
-        let config = self.config_with(options)?;
-        let settings = self.choose(&config, Path::new(&current.cwd), Some(current), options)?;
+        let (config, settings) = self.resolve(Path::new(&current.cwd), Some(current), options)?;
+        let printed = self.fetch_resolved_keys(Some(thread), &config, &settings, options).await?;
+        let mut keys = Keys { printed, ..Keys::default() };
         let mut others = chain(&config, &settings)?;
         let names =
             others.iter().map(|it| split_provider(it).0).chain([settings.provider.as_str()]);
