@@ -163,6 +163,14 @@ pub(crate) fn place(thread: &Thread) -> Place {
     (thread.prompted_at.unix_millis(), thread.id.clone())
 }
 
+/// What a search looks through: a line for each field, in lower case.
+pub(crate) fn searched_text(thread: &Thread) -> String {
+    let settings = &thread.settings;
+    let always = [thread.id.as_str(), settings.origin(), &settings.provider];
+    let maybe = settings.title.as_deref().into_iter().chain(settings.model.as_deref());
+    maybe.chain(always).collect::<Vec<_>>().join("\n").to_lowercase()
+}
+
 impl ThreadFilter {
     /// `thread_key` and `limit` are the caller's to apply.
     pub(crate) fn passes(&self, thread: &Thread) -> bool {
@@ -172,12 +180,7 @@ impl ThreadFilter {
             Some(Value::String(text)) => text == wanted,
             other => other.is_some_and(|it| wanted.parse::<Value>().is_ok_and(|json| json == *it)),
         };
-        let mentions = |text: &str| {
-            let always = [thread.id.as_str(), settings.origin(), &settings.provider];
-            let maybe = settings.title.as_deref().into_iter().chain(settings.model.as_deref());
-            let text = text.to_lowercase();
-            maybe.chain(always).any(|field| field.to_lowercase().contains(&text))
-        };
+        let mentions = |text: &str| searched_text(thread).contains(&text.to_lowercase());
         self.cwd.as_deref().is_none_or(|cwd| folders.contains(&cwd))
             && self.archived.is_none_or(|archived| settings.archived == archived)
             && (self.delegates || settings.delegated_by.is_none())

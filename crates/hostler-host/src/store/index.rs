@@ -13,19 +13,18 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
 use super::{ThreadFiles, ThreadState, ledger};
 use crate::error::{Doing, Result};
 use crate::home::Home;
-use crate::options::ThreadFilter;
+use crate::options::{ThreadFilter, searched_text};
 
-const VERSION: i32 = 5;
+const VERSION: i32 = 6;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS threads;
     CREATE TABLE threads (
         id TEXT PRIMARY KEY, cwd TEXT NOT NULL, archived INTEGER NOT NULL, prompted_at INTEGER NOT NULL,
-        json TEXT NOT NULL, origin TEXT NOT NULL
+        json TEXT NOT NULL, origin TEXT NOT NULL, searched TEXT NOT NULL
     );
-    CREATE INDEX threads_by_time ON threads (prompted_at);
-    CREATE INDEX threads_by_cwd ON threads (cwd, prompted_at);
-    CREATE INDEX threads_by_origin ON threads (origin, prompted_at);";
+    -- In the order of a list, and with all that its common filters need, so that they read no other row.
+    CREATE INDEX threads_by_time ON threads (prompted_at, id, cwd, origin, archived, searched);";
 
 pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
     change_index(home, |index| insert(index, home, thread))
@@ -45,9 +44,11 @@ pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     let by_users = if filter.delegates { "" } else { "AND json ->> 'delegated_by' IS NULL" };
     let query = format!(
         "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
-         AND prompted_at <= ?3 ORDER BY prompted_at DESC, id DESC"
+         AND prompted_at <= ?3 AND instr(searched, ?4) ORDER BY prompted_at DESC, id DESC"
     );
-    let values = params![cwd, filter.archived, filter.past.as_ref().map_or(i64::MAX, |it| it.0)];
+    let latest = filter.past.as_ref().map_or(i64::MAX, |it| it.0);
+    let search = filter.search.as_deref().unwrap_or_default().to_lowercase();
+    let values = params![cwd, filter.archived, latest, search];
     let read = |row: &rusqlite::Row| {
         serde_json::from_str::<Thread>(row.get_ref(0)?.as_str()?)
             .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
@@ -152,9 +153,10 @@ fn insert(index: &Connection, home: &Home, thread: &Thread) -> rusqlite::Result<
         thread.settings.archived,
         thread.prompted_at.unix_millis(),
         json,
-        thread.settings.origin()
+        thread.settings.origin(),
+        searched_text(thread)
     ];
-    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
 }
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
