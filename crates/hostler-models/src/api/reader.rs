@@ -39,7 +39,8 @@ impl Reader {
             return Err(Failure::new(ErrorCategory::Protocol, "the reply is too large").into());
         }
         self.unread.extend_from_slice(bytes);
-        if self.unread.starts_with(BYTE_ORDER_MARK) {
+        let is_at_start = self.unread.len() == self.length;
+        if is_at_start && self.unread.starts_with(BYTE_ORDER_MARK) {
             self.unread.drain(..BYTE_ORDER_MARK.len());
         }
         let starts_as = |field: &&str| self.unread.trim_ascii_start().starts_with(field.as_bytes());
@@ -133,6 +134,20 @@ impl Stream {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_dropped_only_at_the_start() {
+        let events =
+            ["data: {\"choices\": [{\"delta\": {\"content\": \"a\"}}]}\n\n", "data: [DONE]\n\n"];
+        let read = |body: String| {
+            let mut reader = Reader::new(Api::Chat);
+            body.bytes().for_each(|byte| reader.feed(&[byte], &mut Vec::new()).unwrap());
+            reader.finish().unwrap()
+        };
+        let plain = read(events.concat());
+        assert_eq!(read(format!("\u{feff}{}", events.concat())), plain);
+        assert_eq!(read(events.join("\u{feff}\n")), plain);
+    }
 
     #[test]
     fn a_call_beside_an_unreadable_event_does_not_run() {
