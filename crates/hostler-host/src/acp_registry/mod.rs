@@ -16,7 +16,7 @@ use self::index::{Binary, Entry, Index, Offer, unavailable};
 use self::shelf::{FILES, PINS, Record, config_line, provider_name};
 pub(crate) use self::shelf::{Release, Shelf};
 use crate::client::Client;
-use crate::config::check_installed;
+use crate::config::{check_installed, check_unneeded};
 use crate::consent::{self, PinnedFile};
 use crate::error::{Doing, Result, blocking, mistake};
 use crate::home::create_private_dir;
@@ -144,6 +144,7 @@ impl AcpRegistry {
     pub fn remove(&self, name: &str) -> Result<Agent> {
         let shelf = self.shelf(name)?;
         let (_lock, agent) = (shelf.lock()?, self.describe(&shelf.id, None));
+        check_unneeded(&self.context, &shelf)?;
         shelf.remove().doing("remove the agent").map(|()| agent)
     }
 

@@ -41,6 +41,8 @@ pub(super) struct Source<'a> {
     pub author: Author,
     /// Set for the providers in a plugin's manifest.
     pub plugin: Option<&'a Plugin>,
+    /// The id of an agent from the registry that counts as removed.
+    pub without_agent: Option<&'a str>,
 }
 
 /// Who wrote a config's text. Only the user's has lines that can be looked up.
@@ -61,6 +63,7 @@ impl<'a> Source<'a> {
             home: &context.home,
             author: Author::User,
             plugin: None,
+            without_agent: None,
         }
     }
 

@@ -31,7 +31,7 @@ pub use self::add::NewProvider;
 pub(crate) use self::delegation::Delegation;
 pub(crate) use self::field::Origin;
 use self::field::{Author, Field, Source};
-pub(crate) use self::installed::check_installed;
+pub(crate) use self::installed::{check_installed, check_unneeded};
 pub(crate) use self::manifest::{read_manifest, reason_of, written_provider};
 use self::mcp::McpTable;
 pub(crate) use self::models::ThinkingSetting;

@@ -152,7 +152,7 @@ impl Mandate {
         {
             let (name, mode) = (&provider.name, &self.widest_mode);
             let message =
-                format!("`{name}` cannot keep `{mode}` mode: it may not ask about {gate}");
+                format!("`{name}` cannot keep `{mode}` mode: it might not ask about {gate}");
             return Err(mistake("mode_not_kept", message, "choose another provider"));
         }
         let inherits = self.options.has_parent && persona.is_none_or(|it| it.delegation.is_none());

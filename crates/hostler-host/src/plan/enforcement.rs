@@ -49,7 +49,7 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
         .map(|gap| (format!("`{mode}` mode"), gap.clone()))
         .or_else(|| by_rule.map(|rule| (format!("the deny rule `{}`", rule.text()), rule.gate())));
     if let (Some((promise, gap)), false) = (&broken, profile.unenforced) {
-        let message = format!("`{name}` cannot enforce {promise}: it may not ask about {gap}");
+        let message = format!("`{name}` cannot enforce {promise}: it might not ask about {gap}");
         let hint = match profile.kind.declaration.capabilities.gates.is_empty() {
             _ if never_asks => "it never asks; to run it anyway, set `unenforced = true`",
             true => "list what the agent does ask about in `gates`, or set `unenforced = true`",
@@ -63,7 +63,7 @@ pub(super) fn check_gates(profile: &Profile, mode: &Mode, deny: &[Rule]) -> Resu
     let gaps: Vec<_> = gaps.iter().map(Gate::as_str).collect();
     let mut message = match never_asks {
         true => format!("`{name}` never asks, and keeps to `{mode}` by its own means"),
-        false => format!("`{name}` may not ask about all {}", gaps.join(", ")),
+        false => format!("`{name}` might not ask about all {}", gaps.join(", ")),
     };
     if let Some((promise, _)) = broken {
         message = format!("{message}, so {promise} is not enforced");

@@ -142,9 +142,9 @@ pub(crate) fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec
     let Ok(found) = which::which_in(&*program, Some(&path), "/") else {
         let (name, declaration) = (&profile.name, &profile.declaration);
         let problem = match program.contains('/') {
-            true if std::path::Path::new(program).exists() => "is not an executable file".into(),
-            true => "does not exist".into(),
-            false => format!("is not on PATH ({path})"),
+            true if std::path::Path::new(program).exists() => "is not an executable file",
+            true => "does not exist",
+            false => "is not on PATH",
         };
         let is_usual = matches!(&declaration.program, Program::Named(usual) if usual == program);
         let hint = declaration
@@ -156,7 +156,9 @@ pub(crate) fn locate_program(profile: &Profile, env: &Environment) -> Result<Vec
                 format!("install it, or correct `command` in the config's [providers.{name}]")
             });
         let message = format!("`{name}` is not installed: `{program}` {problem}");
-        return Err(Failure::new(ErrorCategory::NotInstalled, message).with_hint(hint).into());
+        let failure = Failure::new(ErrorCategory::NotInstalled, message).with_hint(hint);
+        let searched = (!program.contains('/')).then(|| format!("PATH is {path}"));
+        return Err(failure.with_details(searched).into());
     };
     *program = found.to_string_lossy().into_owned();
     Ok(command)

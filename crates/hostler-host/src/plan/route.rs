@@ -160,7 +160,7 @@ impl Planner {
             .find(is_lost)
             .filter(|_| *given != Mode::Full && !link.setup.unenforced);
         let problem = match gap {
-            Some(gate) => format!("it may not ask about {gate}"),
+            Some(gate) => format!("it might not ask about {gate}"),
             None if !is_as_good => format!("it would run in `{given}`"),
             None => return Ok(link),
         };

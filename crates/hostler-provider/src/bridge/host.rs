@@ -182,7 +182,7 @@ impl Host {
             out.report(Notice::new(NoticeCode::Unsupported, message));
         }
         for gate in self.declared.gates.iter().filter(|gate| !claimed.gates.contains(gate)) {
-            let message = format!("the bridge may not ask about all {gate} in this session");
+            let message = format!("the bridge might not ask about all {gate} in this session");
             out.report(Notice::new(NoticeCode::Unenforced, message));
         }
     }

@@ -75,7 +75,10 @@ pub(super) enum Command {
     /// Add up tokens and cost
     Usage(super::usage::UsageArgs),
     /// Print a script that completes hostler's commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
     /// Print the man page
     Man,
     /// Let agents load a folder's own hooks and settings
@@ -225,7 +228,6 @@ fn timeout(text: &str) -> Result<Duration, String> {
 }
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct ThreadsArgs {
     #[command(subcommand)]
     pub(super) command: Option<ThreadsCommand>,
@@ -302,7 +304,6 @@ pub(super) struct TrustArgs {
 }
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct MockArgs {
     #[command(subcommand)]
     pub(super) role: Option<MockRole>,
@@ -330,6 +331,19 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
+
+    #[test]
+    fn every_command_and_argument_has_help() {
+        let mut left = vec![Cli::command()];
+        left[0].build();
+        while let Some(command) = left.pop() {
+            assert!(command.get_about().is_some(), "{command}");
+            for argument in command.get_arguments().filter(|it| !it.is_hide_set()) {
+                assert!(argument.get_help().is_some(), "{command} {argument}");
+            }
+            left.extend(command.get_subcommands().cloned());
+        }
+    }
 
     #[test]
     fn the_docs_name_every_command_and_flag() {

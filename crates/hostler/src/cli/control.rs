@@ -47,6 +47,7 @@ pub(super) enum Command {
     Rename {
         #[command(flatten)]
         thread: ThreadArg,
+        /// The new title
         #[arg(required_unless_present = "generate")]
         title: Option<String>,
         /// Have the thread's model write the title, in one more call
@@ -148,6 +149,7 @@ async fn set_archived(
 ) -> Result<(serde_json::Value, String)> {
     let thread = client.find_thread(id).await?;
     client.set_archived(&thread, archived).await?;
-    let text = format!("Thread {thread} is {}archived.", if archived { "" } else { "not " });
+    let text =
+        format!("Thread {thread} is {}.", if archived { "archived" } else { "back in the lists" });
     Ok((json!(client.thread(&thread).await?), text))
 }

@@ -1,5 +1,7 @@
 //! `hostler threads`, `show`, `diff` and `log`.
 
+use std::path::{Path, PathBuf};
+
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
 
@@ -18,7 +20,12 @@ use crate::view::{Detail, Line, Stream, figures, patch, reports, request};
 const EVENTS_PER_FLUSH: u64 = 4096;
 
 pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<()> {
-    let folder = args.folder.map(|folder| resolve_folder(Some(&folder))).transpose()?;
+    // A folder that is gone may still have threads.
+    let (folder, unusable) = match args.folder.map(|it| (resolve_folder(Some(&it)), it)) {
+        None => (None, None),
+        Some((Ok(folder), _)) => (Some(folder), None),
+        Some((Err(stop), named)) => (Some(last_known_path(&named)), Some(stop)),
+    };
     let limit = args.limit as usize;
     let filter = ThreadFilter::default()
         .with_cwd(folder)
@@ -26,6 +33,9 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
         .with_archived(args.archived)
         .with_limit(limit.saturating_add(1));
     let mut threads = context.client.threads(&filter).await?;
+    if let Some(stop) = unusable.filter(|_| threads.is_empty()) {
+        return Err(stop);
+    }
     let has_more = threads.len() > limit;
     threads.truncate(limit);
     let lines = reports::threads(&threads, figures::now(), context.screen.width());
@@ -39,6 +49,15 @@ pub(super) async fn threads(context: &mut Context, args: ThreadsArgs) -> Result<
         }));
     }
     Ok(())
+}
+
+/// Absolute, with links resolved in the part that still exists.
+fn last_known_path(named: &Path) -> PathBuf {
+    let path = std::path::absolute(named).unwrap_or(named.to_owned());
+    let resolved = path.ancestors().find_map(|kept| {
+        Some(kept.canonicalize().ok()?.join(path.strip_prefix(kept).ok()?).components().collect())
+    });
+    resolved.unwrap_or(path)
 }
 
 pub(super) async fn show(context: &mut Context, id: &str) -> Result<()> {

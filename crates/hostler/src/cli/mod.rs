@@ -35,8 +35,9 @@ mod wait;
 
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
 use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use hostler::Client;
 use hostler_protocol::{ErrorCategory, Failure, ThreadId};
 use serde::Serialize;
@@ -53,12 +54,31 @@ struct Context {
 }
 
 pub(crate) fn main() -> Exit {
-    let cli = match Cli::try_parse().or_else(as_chat) {
+    let cli = match parse().or_else(as_chat) {
         Ok(cli) => cli,
         Err(error) => return refuse_arguments(&error),
     };
     let json = cli.json;
     execute(cli).unwrap_or_else(|stop| report(stop, json))
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let mut root = Cli::command();
+    let mut matches = root.try_get_matches_from_mut(std::env::args_os())?;
+    refuse_strays(&mut root, &matches)?;
+    Cli::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut root))
+}
+
+/// A command's own arguments mean nothing to its subcommands. clap's setting for this also refuses the global ones.
+fn refuse_strays(command: &mut clap::Command, matches: &ArgMatches) -> Result<(), clap::Error> {
+    let Some((name, inner)) = matches.subcommand() else { return Ok(()) };
+    let is_given = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
+    let stray =
+        command.get_arguments().find(|it| !it.is_global_set() && is_given(it.get_id().as_str()));
+    if let Some(message) = stray.map(|stray| format!("'{name}' cannot be used with '{stray}'")) {
+        return Err(command.error(ErrorKind::ArgumentConflict, message));
+    }
+    command.find_subcommand_mut(name).map_or(Ok(()), |command| refuse_strays(command, inner))
 }
 
 /// On a terminal, flags with no command are `chat`'s. A word is not taken for a prompt: it may be a mistyped command.
@@ -224,7 +244,13 @@ pub(crate) fn report(stop: Stop, json: bool) -> Exit {
 
 /// clap's errors quote the arguments, so they go the way of all other text. Its help is our own.
 fn refuse_arguments(error: &clap::Error) -> Exit {
-    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
+    let json = flags.any(|flag| flag == "--json");
+    let lacks_command = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if lacks_command && json {
+        return report(Stop::usage("a subcommand is missing", "`--help` lists them"), json);
+    }
+    if !error.use_stderr() || lacks_command {
         let _ = error.print();
         return if error.use_stderr() { Exit::Usage } else { Exit::Success };
     }
@@ -241,7 +267,5 @@ fn refuse_arguments(error: &clap::Error) -> Exit {
         advice.extend(usage.map(|usage| format!("write `{usage}`")));
         advice.push("for more, pass `--help`".to_owned());
     }
-    let stop = Stop::usage(message.replace("\n  ", " "), &advice.join("\n"));
-    let mut flags = std::env::args_os().take_while(|argument| argument != "--");
-    report(stop, flags.any(|flag| flag == "--json"))
+    report(Stop::usage(message.replace("\n  ", " "), &advice.join("\n")), json)
 }

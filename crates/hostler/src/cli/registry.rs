@@ -31,6 +31,7 @@ enum Action {
     },
     /// Download an agent, which becomes the provider acp-ID
     Install {
+        /// The agent's id in the registry
         id: String,
         /// Allow a download that has no hash, without asking
         #[arg(long)]
@@ -38,6 +39,7 @@ enum Action {
     },
     /// Bring one agent, or all, to the registry's version
     Update {
+        /// The agent's id in the registry
         id: Option<String>,
         /// Allow a download that has no hash, without asking
         #[arg(long)]
@@ -47,7 +49,10 @@ enum Action {
         previous: bool,
     },
     /// Delete an agent's files
-    Remove { id: String },
+    Remove {
+        /// The agent's id in the registry
+        id: String,
+    },
 }
 
 pub(super) async fn execute(context: &mut Context, args: RegistryArgs) -> Result<Exit> {
@@ -80,9 +85,6 @@ async fn perform(context: &mut Context, registry: &AcpRegistry, action: Action) 
         Action::Remove { id } => {
             let agent = registry.remove(&id)?;
             context.print(&agent, &[Line::plain(&format!("Removed {}.", agent.provider))])?;
-            if let Err(failure) = context.client.providers() {
-                context.screen.lines(Stream::Err, &error::warning(&failure.message));
-            }
         }
     }
     Ok(Exit::Success)

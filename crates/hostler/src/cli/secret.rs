@@ -18,6 +18,7 @@ const MAX_INPUT_BYTES: u64 = 256 << 10;
 pub(super) enum Command {
     /// Store a secret, from stdin or typed unseen
     Set {
+        /// The name by which a config refers to it
         name: String,
         /// Only here to be refused without being repeated.
         #[arg(hide = true, allow_hyphen_values = true)]
@@ -26,7 +27,10 @@ pub(super) enum Command {
     /// List the names of the stored secrets
     List,
     /// Remove a secret
-    Rm { name: String },
+    Rm {
+        /// The secret's name
+        name: String,
+    },
 }
 
 pub(super) async fn execute(context: &mut Context, command: Command) -> Result<()> {

@@ -213,3 +213,15 @@ fn a_thread_whose_folder_is_gone_says_so() {
     let stderr = world.hostler(&["run", "--thread", "last", "hi"]).exits(2).stderr;
     assert!(stderr.contains("bring that back"), "{stderr}");
 }
+
+#[test]
+fn the_threads_of_a_deleted_folder_can_still_be_listed() {
+    let world = World::with_config("");
+    world.write("work/gone/file", "");
+    world.hostler(&["run", "-p", "scripted", "-C", "gone", "hi"]).exits(0);
+    std::fs::remove_dir_all(world.path("work/gone")).unwrap();
+    assert!(
+        world.hostler(&["threads", "-C", "../work/gone/"]).exits(0).stdout.contains("scripted")
+    );
+    world.hostler(&["threads", "-C", "mistyped"]).exits(2);
+}

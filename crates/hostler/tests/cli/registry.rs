@@ -128,11 +128,15 @@ fn an_agent_is_installed_updated_taken_back_and_removed() {
     assert_eq!((&*back.stdout, &*shop.says("RELEASE")), ("acp-demo is at 2. 3 is kept.\n", "2"));
     assert!(world.hostler(&["registry", "list"]).exits(0).stdout.contains("2 installed"));
 
-    let removed = world.hostler(&["registry", "remove", "demo"]).exits(0);
-    assert!(removed.stderr.contains("providers.acp-demo"), "{}", removed.stderr);
+    let refused = world.hostler(&["registry", "remove", "demo"]).exits(2);
+    assert!(refused.stderr.contains("providers.acp-demo"), "{}", refused.stderr);
+    assert_eq!(shop.says("RELEASE"), "2");
+    world.write("state/config.toml", "");
+    world.hostler(&["registry", "remove", "demo"]).exits(0);
     assert!(!world.path("state/registry/demo").exists());
     world.hostler(&["registry", "remove", "demo"]).exits(2);
-    // The config now names a provider that is missing, and that must not stand in the way.
+    // A config that names the missing provider must not stand in the way.
+    world.write("state/config.toml", "[providers.acp-demo]\nenabled = true");
     world.hostler(&["registry", "install", "demo"]).exits(0);
 }
 

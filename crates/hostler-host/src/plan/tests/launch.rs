@@ -116,7 +116,7 @@ fn a_program_is_found_on_the_providers_own_path() {
     assert_fails(
         world.settings(&on("alpha")),
         ErrorCategory::NotInstalled,
-        &["(/none)", "get alpha"],
+        &["PATH is /none", "get alpha"],
     );
     assert_eq!(world.plan(&on("beta")).setup.command, [world.path("own/beta")]);
 }

@@ -133,7 +133,9 @@ fn key(plan: &Plan) -> Option<&str> {
 #[track_caller]
 fn assert_fails<T>(result: Result<T>, category: ErrorCategory, words: &[&str]) {
     let Err(failure) = result else { panic!("no error; wanted {words:?}") };
-    let shown = format!("{} / {}", failure.message, failure.hint.clone().unwrap_or_default());
+    let [details, hint] =
+        [&failure.details, &failure.hint].map(|it| it.as_deref().unwrap_or_default());
+    let shown = format!("{} / {details} / {hint}", failure.message);
     assert!(words.iter().all(|word| shown.contains(word)), "{shown}; wanted {words:?}");
     assert!(!format!("{failure:?}").contains(SECRET), "{failure:?}");
     assert_eq!(failure.category, category, "{shown}");

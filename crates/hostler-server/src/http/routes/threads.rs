@@ -78,8 +78,11 @@ async fn list(app: State, Query(query): Query<Listing>) -> Result<List<Thread>> 
         let names = ThreadStatus::NAMES.join(", ");
         return Err(Refusal::bad("bad_query", format!("`status` is one of: {names}")));
     }
+    if query.cwd.as_ref().is_some_and(|cwd| cwd.is_relative()) {
+        return Err(Refusal::bad("bad_query", "`cwd` is an absolute path"));
+    }
     let filter = ThreadFilter::default()
-        .with_search(query.q)
+        .with_search(query.q.map(|text| text.trim().to_owned()))
         .with_status(query.status)
         .with_provider(query.provider)
         .with_owner(query.owner)

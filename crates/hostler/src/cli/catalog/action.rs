@@ -10,6 +10,7 @@ use crate::view::catalog as view;
 
 #[derive(Args)]
 pub(in crate::cli) struct ActionArgs {
+    /// The provider's name
     provider: String,
     /// Without it, the provider's actions are listed
     action: Option<String>,

@@ -31,7 +31,10 @@ pub(in crate::cli) struct ProvidersArgs {
 #[derive(Subcommand)]
 enum Action {
     /// Print a provider's settings in force, as config
-    Show { name: String },
+    Show {
+        /// The provider's name
+        name: String,
+    },
     /// Add a provider to the config file
     Add(AddArgs),
     /// Show the maker's install command, run it if you agree, and verify
@@ -46,6 +49,7 @@ enum Action {
 
 #[derive(Args)]
 struct AddArgs {
+    /// The new provider's name
     name: String,
     /// Start from this provider
     #[arg(long, value_name = "PROVIDER", conflicts_with = "kind")]
@@ -75,6 +79,7 @@ struct AddArgs {
 
 #[derive(Args)]
 struct ConsentArgs {
+    /// The provider's name
     name: String,
     /// Run the command without asking
     #[arg(short, long)]
@@ -83,6 +88,7 @@ struct ConsentArgs {
 
 #[derive(Args)]
 struct SignInArgs {
+    /// The provider's name
     name: String,
     /// More arguments for the agent's command
     #[arg(last = true)]

@@ -29,8 +29,11 @@ pub(super) enum Command {
     List,
     /// Change a setting; a secret comes from stdin, or is typed unseen
     Set {
+        /// The plugin's id
         id: String,
+        /// The setting's name
         setting: String,
+        /// The new value; leave it out for a secret
         #[arg(allow_hyphen_values = true)]
         value: Option<String>,
         /// Go back to the default, or remove the secret
@@ -38,18 +41,28 @@ pub(super) enum Command {
         reset: bool,
     },
     /// Switch a plugin's providers on
-    Enable { id: String },
+    Enable {
+        /// The plugin's id
+        id: String,
+    },
     /// Switch a plugin's providers off
-    Disable { id: String },
+    Disable {
+        /// The plugin's id
+        id: String,
+    },
     /// Fetch a plugin again, and look its programs up again
     Update {
+        /// The plugin's id
         id: String,
         #[command(flatten)]
         consent: ConsentArgs,
     },
     /// Remove a plugin, with its settings and secrets
     #[command(alias = "rm")]
-    Remove { id: String },
+    Remove {
+        /// The plugin's id
+        id: String,
+    },
 }
 
 #[derive(Args)]

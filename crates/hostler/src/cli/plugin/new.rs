@@ -17,6 +17,7 @@ use crate::view::Line;
 pub(in crate::cli) struct NewArgs {
     /// The plugin's id, which is also its provider's name
     id: String,
+    /// What kind of provider it starts as
     #[arg(short, long, alias = "kind", value_enum, default_value_t = Template::Pack)]
     template: Template,
     /// The folder to make [default: ID]

@@ -24,7 +24,7 @@ fn lists_are_filtered_and_paged() {
     assert_eq!(titles("owner=u1"), json!(["Ünï 100%", "three"]));
     assert_eq!(titles("metadata=board=a%3Db"), json!(["Ünï 100%", "two"]));
     assert_eq!(titles("metadata=board=a%3Db&metadata=card=8"), json!(["two"]));
-    for query in ["metadata=card=7", "q=%C3%BCN%C3%8F", "q=%25", "status=needs_input"] {
+    for query in ["metadata=card=7", "q=%C3%BCN%C3%8F", "q=%25", "q=+%25+", "status=needs_input"] {
         assert_eq!(titles(query), json!(["Ünï 100%"]), "{query}");
     }
     assert_eq!(titles("provider=other"), json!([]));
@@ -42,6 +42,7 @@ fn lists_are_filtered_and_paged() {
     assert_eq!(titles("owner=u1"), json!(["Ünï 100%"]));
     api.post(&format!("{third}/turns"), &json!({"input": "hi"})).refused(409, "thread_archived");
     api.call("GET /v1/threads?cursor=x").refused(400, "bad_cursor");
+    api.call("GET /v1/threads?cwd=relative").refused(400, "bad_query");
     api.call("GET /v1/threads?status=runing").refused(400, "bad_query");
     api.call("GET /v1/threads?ownr=u1").refused(400, "bad_query");
 }
