@@ -149,6 +149,35 @@ test("a thread is given a file and a model, rewound, forked, renamed, found, arc
   await page.getByRole("searchbox").clear();
 });
 
+test("a turn's menu follows later turns and a rewind, also when the status is told first", async () => {
+  const { id } = await scene.api.createThread({ provider: "local", cwd: scene.work });
+  await scene.turn(id, "[[say one]]");
+  const held = Promise.withResolvers<void>();
+  const events = `**/${id}/events*`;
+  await page.route(events, (route) => held.promise.then(() => route.continue()));
+  await scene.visit(page, `threads/${id}`);
+  await hears(page, "one");
+  await scene.turn(id, "[[say two]]");
+  await scene.api.updateThread(id, { title: "Told first" });
+  await page.getByRole("heading", { name: "Told first" }).waitFor();
+  held.resolve();
+  await button(page, "Turn actions").nth(1).waitFor();
+  await page.unroute(events);
+
+  const menu = async () => {
+    await button(page, "Turn actions").first().click();
+    await page.getByRole("menuitem", { name: "Fork from here" }).waitFor();
+    const entries = await page.getByRole("menuitem").allInnerTexts();
+    await page.keyboard.press("Escape");
+    await page.getByRole("menu").waitFor({ state: "detached" });
+    return entries;
+  };
+  assert.deepEqual(await menu(), ["Fork from here", "Rewind to here"]);
+  await scene.run("rewind", id, "1");
+  await button(page, /^Rewound/).waitFor();
+  assert.deepEqual(await menu(), ["Fork from here"]);
+});
+
 test("a command's output shows while it runs", async () => {
   const { id } = await scene.api.createThread({ provider: "local", mode: "full", cwd: scene.work });
   await scene.visit(page, `threads/${id}`);

@@ -63,10 +63,14 @@ function Opened({ thread, feed }: { thread: Thread; feed: Feed }) {
   const scene = { thread, show: setDialog, close };
   const latest = useRef(scene);
   latest.current = scene;
+  // From the history, since the thread's status comes by another stream and may be ahead of it.
+  const lastKept = useComputed(
+    () => feed.history.turns.value.findLast(({ value }) => !value.isRewound)?.value.id,
+  ).value;
   // Turns are drawn again only when what they offer may have changed.
   const actions = useCallback(
     (turn: string) => turnActions(latest.current, turn, feed.history),
-    [feed, thread.status === "idle", thread.provider, thread.archived, thread.turns],
+    [feed, thread.status === "idle", thread.provider, thread.archived, lastKept],
   );
   const origin = thread.delegated_by?.thread ?? thread.parent?.thread;
   const subtitle = (
