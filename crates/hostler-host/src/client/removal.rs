@@ -1,6 +1,7 @@
 //! Removing a thread, with its key and its worktree.
 
-use std::path::PathBuf;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hostler_protocol::{Thread, ThreadId, Worktree};
@@ -16,6 +17,7 @@ use crate::{recovery, worktree};
 
 /// A cancel, and then the agent's close.
 const REMOVE_LIMIT: Duration = Duration::from_secs(20);
+const FOLDER_ATTEMPTS: usize = 100;
 
 impl Client {
     /// Deletes a thread's log and files, and its worktree and branch unless another thread shares them.
@@ -51,7 +53,7 @@ impl Client {
             let _held = (journal, lock, claim);
             // Without its log, nobody who gets at the lock while the folder goes can use the thread.
             std::fs::remove_file(files.log()).ok();
-            fs_err::remove_dir_all(files.folder()).doing("remove the thread")?;
+            remove_folder(&files.folder()).doing("remove the thread")?;
             std::fs::remove_dir_all(files.uploads()).ok();
             std::fs::remove_file(files.live_mark()).ok();
             if let Some(key) = thread.and_then(|thread| thread.settings.thread_key) {
@@ -76,8 +78,7 @@ impl Client {
         }
         let filter = ThreadFilter::default().with_archived(None).with_cwd(folder.clone());
         if self.threads(&filter.with_limit(1_usize)).await?.is_empty() {
-            blocking(move || fs_err::remove_dir_all(folder).doing("remove the thread's folder"))
-                .await?;
+            blocking(move || remove_folder(&folder).doing("remove the thread's folder")).await?;
         }
         Ok(())
     }
@@ -119,6 +120,22 @@ impl Client {
 /// A delegate is only a guest in its parent's.
 fn own_worktree(thread: &Thread) -> Option<&Worktree> {
     thread.settings.worktree.as_deref().filter(|_| thread.settings.delegated_by.is_none())
+}
+
+/// Whoever reaches for a thread makes its lock anew before they see that it is gone, and may be removing it too.
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    let mut attempts = 1;
+    loop {
+        match fs_err::remove_dir_all(folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            Err(error)
+                if error.kind() == ErrorKind::DirectoryNotEmpty && attempts < FOLDER_ATTEMPTS =>
+            {
+                attempts += 1
+            }
+            removed => return removed,
+        }
+    }
 }
 
 async fn evict_runner(files: &ThreadFiles) -> Result<Lock> {

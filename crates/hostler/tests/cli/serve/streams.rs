@@ -116,6 +116,27 @@ fn a_thread_begun_from_the_cli_is_seen_as_it_happens() {
 }
 
 #[test]
+fn a_thread_is_removed_whole_while_others_reach_for_it() {
+    let world = fake();
+    let api = Served::start(&world, &[]);
+    for _ in 0..60 {
+        let thread = api.thread(&json!({}));
+        // Many files keep the removal busy for long enough.
+        let id = thread.rsplit('/').next().unwrap();
+        (0..300).for_each(|name| world.write(&format!("state/threads/{id}/{name}"), ""));
+        let _followers = [(); 4].map(|()| api.stream(&format!("{thread}/events")));
+        std::thread::scope(|scope| {
+            let again = scope.spawn(|| api.call(&format!("DELETE {thread}")).status);
+            let mut statuses =
+                [api.call(&format!("DELETE {thread}")).status, again.join().unwrap()];
+            statuses.sort();
+            assert!(matches!(statuses, [204, 204 | 404]), "{statuses:?}");
+        });
+        assert_eq!(world.thread_ids(), [""; 0]);
+    }
+}
+
+#[test]
 fn streams_and_waits_have_a_limit_and_give_their_place_back() {
     let world = fake();
     let api = Served::start(&world, &["--max-streams", "40"]);
