@@ -176,10 +176,6 @@ impl ThreadFilter {
     pub(crate) fn passes(&self, thread: &Thread) -> bool {
         let settings = &thread.settings;
         let folders = [settings.cwd.as_str(), settings.origin()].map(Path::new);
-        let has = |(key, wanted): &(String, String)| match settings.metadata.get(key) {
-            Some(Value::String(text)) => text == wanted,
-            other => other.is_some_and(|it| wanted.parse::<Value>().is_ok_and(|json| json == *it)),
-        };
         let mentions = |text: &str| searched_text(thread).contains(&text.to_lowercase());
         self.cwd.as_deref().is_none_or(|cwd| folders.contains(&cwd))
             && self.archived.is_none_or(|archived| settings.archived == archived)
@@ -187,9 +183,16 @@ impl ThreadFilter {
             && self.status.as_ref().is_none_or(|status| thread.status == *status)
             && self.provider.as_ref().is_none_or(|provider| settings.provider == *provider)
             && (self.owner.is_none() || self.owner == settings.owner)
-            && self.metadata.iter().all(has)
+            && self.fits_metadata(&settings.metadata)
             && self.search.as_deref().is_none_or(mentions)
             && self.past.as_ref().is_none_or(|past| place(thread) < *past)
+    }
+
+    pub(crate) fn fits_metadata(&self, metadata: &Map<String, Value>) -> bool {
+        self.metadata.iter().all(|(key, wanted)| match metadata.get(key) {
+            Some(Value::String(text)) => text == wanted,
+            other => other.is_some_and(|it| wanted.parse::<Value>().is_ok_and(|json| json == *it)),
+        })
     }
 }
 

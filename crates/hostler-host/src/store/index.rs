@@ -6,25 +6,28 @@ use std::path::Path;
 use std::time::Duration;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
-use hostler_protocol::{Thread, ThreadId};
+use hostler_protocol::{Thread, ThreadId, ThreadStatus};
 use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
+use serde::de::DeserializeOwned;
 
 use super::{ThreadFiles, ThreadState, ledger};
 use crate::error::{Doing, Result};
 use crate::home::Home;
 use crate::options::{ThreadFilter, searched_text};
 
-const VERSION: i32 = 6;
+const VERSION: i32 = 7;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 const SCHEMA: &str = "
     DROP TABLE IF EXISTS threads;
     CREATE TABLE threads (
         id TEXT PRIMARY KEY, cwd TEXT NOT NULL, archived INTEGER NOT NULL, prompted_at INTEGER NOT NULL,
-        json TEXT NOT NULL, origin TEXT NOT NULL, searched TEXT NOT NULL
+        json TEXT NOT NULL, origin TEXT NOT NULL, searched TEXT NOT NULL,
+        status TEXT NOT NULL, provider TEXT NOT NULL, owner TEXT, metadata TEXT NOT NULL
     );
-    -- In the order of a list, and with all that its common filters need, so that they read no other row.
-    CREATE INDEX threads_by_time ON threads (prompted_at, id, cwd, origin, archived, searched);";
+    -- In the order of a list, and with all that its filters need, so that only the rows that it gives are read.
+    CREATE INDEX threads_by_time
+    ON threads (prompted_at, id, cwd, origin, archived, searched, status, provider, owner, metadata);";
 
 pub(crate) fn put(home: &Home, thread: &Thread) -> Result<()> {
     change_index(home, |index| insert(index, home, thread))
@@ -43,21 +46,30 @@ pub(crate) fn list(home: &Home, filter: &ThreadFilter) -> Result<Vec<Thread>> {
     let in_folder = if cwd.is_some() { "(cwd = ?1 OR origin = ?1)" } else { "?1 IS NULL" };
     let by_users = if filter.delegates { "" } else { "AND json ->> 'delegated_by' IS NULL" };
     let query = format!(
-        "SELECT json FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
-         AND prompted_at <= ?3 AND instr(searched, ?4) ORDER BY prompted_at DESC, id DESC"
+        "SELECT rowid, metadata FROM threads WHERE {in_folder} AND archived = coalesce(?2, archived) {by_users}
+         AND prompted_at <= ?3 AND instr(searched, ?4) AND status = coalesce(?5, status)
+         AND provider = coalesce(?6, provider) AND owner IS coalesce(?7, owner)
+         ORDER BY prompted_at DESC, id DESC"
     );
     let latest = filter.past.as_ref().map_or(i64::MAX, |it| it.0);
     let search = filter.search.as_deref().unwrap_or_default().to_lowercase();
-    let values = params![cwd, filter.archived, latest, search];
-    let read = |row: &rusqlite::Row| {
-        serde_json::from_str::<Thread>(row.get_ref(0)?.as_str()?)
-            .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
-    };
+    let status = filter.status.as_ref().map(ThreadStatus::as_str);
+    let values =
+        params![cwd, filter.archived, latest, search, status, filter.provider, filter.owner];
     with_index(home, |index| {
+        let mut whole = index.prepare("SELECT json FROM threads WHERE rowid = ?")?;
         let mut statement = index.prepare(&query)?;
-        let rows = statement.query_map(values, read)?;
-        let wanted = rows.filter(|row| row.as_ref().map_or(true, |thread| filter.passes(thread)));
-        wanted.take(filter.limit).collect()
+        let mut rows = statement.query(values)?;
+        let mut threads = Vec::new();
+        while threads.len() < filter.limit
+            && let Some(row) = rows.next()?
+        {
+            if filter.fits_metadata(&from_json(row, 1)?) {
+                let thread = whole.query_row([row.get::<_, i64>(0)?], |row| from_json(row, 0))?;
+                threads.extend(Some(thread).filter(|it| filter.passes(it)));
+            }
+        }
+        Ok(threads)
     })
 }
 
@@ -154,9 +166,20 @@ fn insert(index: &Connection, home: &Home, thread: &Thread) -> rusqlite::Result<
         thread.prompted_at.unix_millis(),
         json,
         thread.settings.origin(),
-        searched_text(thread)
+        searched_text(thread),
+        thread.status.as_str(),
+        thread.settings.provider,
+        thread.settings.owner,
+        to_json(&thread.settings.metadata)?
     ];
-    index.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+    let statement = "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    index.execute(statement, row).map(drop)
+}
+
+fn from_json<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
+    })
 }
 
 pub(super) fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {

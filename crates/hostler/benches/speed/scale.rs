@@ -53,10 +53,11 @@ fn report(case: &str, home: &Home, thread: &str) {
     let server = Server::start(home);
     let get = |path: &str| median(9, || timed(|| server.get(path)));
     let (page, search) = (get("/v1/threads"), get("/v1/threads?q=nothing"));
-    let by_owner = get("/v1/threads?owner=nobody");
+    let (by_owner, by_metadata) = (get("/v1/threads?owner=no"), get("/v1/threads?metadata=no=1"));
     let timeline = get(&format!("/v1/threads/{thread}/timeline?limit=10"));
     println!(
         "{case}: threads {list:.0} ms, attach {open:.0}, run --continue {next:.0}; \
-         over HTTP: list {page:.0}, search {search:.0}, by owner {by_owner:.0}, timeline {timeline:.0}"
+         over HTTP: list {page:.0}, search {search:.0}, by owner {by_owner:.0}, by metadata {by_metadata:.0}, \
+         timeline {timeline:.0}"
     );
 }

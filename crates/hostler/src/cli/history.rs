@@ -1,9 +1,8 @@
 //! `hostler threads`, `show`, `diff` and `log`.
 
-use std::path::{Path, PathBuf};
-
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use hostler::ThreadFilter;
 use hostler_protocol::{EventBody, Thread, ThreadStatus, TurnId};

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::each;
 use crate::lab::Lab;
-use crate::support::HOSTLER;
 use crate::support::server::Served;
+use crate::support::{HOSTLER, eventually};
 use crate::{fake, fake_with};
 
 #[test]
@@ -45,6 +45,30 @@ fn lists_are_filtered_and_paged() {
     api.call("GET /v1/threads?cwd=relative").refused(400, "bad_query");
     api.call("GET /v1/threads?status=runing").refused(400, "bad_query");
     api.call("GET /v1/threads?ownr=u1").refused(400, "bad_query");
+}
+
+#[test]
+fn threads_at_rest_are_filtered_like_live_ones() {
+    let world = fake_with("idle_timeout = '100ms'", "");
+    let api = Served::start(&world, &[]);
+    api.thread(&json!({"title": "one", "owner": "u1", "metadata": {"card": 7, "board": "a"}}));
+    api.thread(&json!({"title": "two", "provider": "scripted", "metadata": {"card": "8"}}));
+    let is_at_rest = || std::fs::read_dir(world.path("state/live")).unwrap().count() == 0;
+    eventually("the runners have left", is_at_rest);
+
+    for (query, titles) in [
+        ("status=idle", json!(["two", "one"])),
+        ("status=running", json!([])),
+        ("owner=u1", json!(["one"])),
+        ("owner=u2", json!([])),
+        ("provider=scripted", json!(["two"])),
+        ("metadata=card=7&metadata=board=a&limit=1", json!(["one"])),
+        ("metadata=card=8", json!(["two"])),
+        ("metadata=card=8&metadata=board=a", json!([])),
+    ] {
+        let page = api.get(&format!("/v1/threads?{query}"));
+        assert_eq!(each(&page["data"], "title"), titles, "{query}");
+    }
 }
 
 #[test]
