@@ -25,7 +25,7 @@ const SCHEMA: &str = "
         json TEXT NOT NULL, origin TEXT NOT NULL, searched TEXT NOT NULL,
         status TEXT NOT NULL, provider TEXT NOT NULL, owner TEXT, metadata TEXT NOT NULL
     );
-    -- In the order of a list, and with all that its filters need, so that only the rows that it gives are read.
+    -- In the order of a list, and with what each filter but `delegates` needs, so that they read no other row.
     CREATE INDEX threads_by_time
     ON threads (prompted_at, id, cwd, origin, archived, searched, status, provider, owner, metadata);";
 
